@@ -1,15 +1,18 @@
 //! Each target gives any bytes to a parser, and panics if what must always hold does not.
 
 mod agents;
+mod conversations;
 mod runs;
 mod settings;
 mod terminals;
 
 pub type Target = (&'static str, fn(&[u8]));
 
-pub const TARGETS: [Target; 8] = [
+pub const TARGETS: [Target; 10] = [
     ("hook", agents::hook),
     ("states", agents::states),
+    ("conversations", conversations::transcript),
+    ("config", conversations::config),
     ("settings", settings::install_and_uninstall),
     ("screen", terminals::screen),
     ("frames", terminals::frames),

@@ -54,6 +54,7 @@ try {
   await allow.waitFor();
   await save(page, 'waiting.png');
   await page.getByRole('link', { name: /^api/ }).tap();
+  await phone.button('Terminal').tap();
   await phone.terminalShows('Do you want to proceed?');
   await allow.waitFor();
   await save(page, 'terminal.png');

@@ -2,6 +2,7 @@
 
 import type { ComponentChildren } from 'preact';
 import { useErrorBoundary, useLayoutEffect, useReducer } from 'preact/hooks';
+import { ConversationEntry, TerminalEntry } from './conversation/entry';
 import { RunScreen } from './runs/screen';
 import { HomeScreen } from './screens/home';
 import { HooksScreen } from './screens/hooks';
@@ -12,7 +13,6 @@ import { AddScreen, InvitedScreen } from './screens/pair';
 import { onChange } from './state/changes';
 import { machineById, machines } from './state/machines';
 import { currentRoute, paths, type Route } from './state/route';
-import { TerminalScreen } from './terminal/screen';
 import { Empty } from './ui/controls';
 import { wideScreen } from './ui/display';
 import { Page } from './ui/page';
@@ -72,7 +72,9 @@ function detailFor(route: Route): ComponentChildren {
   }
   switch (route.screen) {
     case 'terminal':
-      return <TerminalScreen machine={machine} id={route.id} />;
+      return <TerminalEntry machine={machine} id={route.id} face={route.face} />;
+    case 'elsewhere':
+      return <ConversationEntry machine={machine} of={route.id} />;
     case 'run':
       return <RunScreen machine={machine} id={route.id} />;
     case 'hooks':

@@ -160,7 +160,7 @@ id?: string,
 /**
  * The person vouches for a screen that the machine does not recognise.
  */
-force?: boolean, } | { "type": "settle", id: string, at: Clock, } | { "type": "clock" } | { "type": "answer", dialog: string, choice: number, } | { "type": "answer_card", card: string, answer: Answer, stamp?: Stamp, } | { "type": "start", cwd: string, agent: AgentKind | null, name: string | null, size: Size | null, } | { "type": "rename", terminal: TerminalId, name: string, } | { "type": "end", terminal: TerminalId, } | { "type": "directories", prefix: string, } | { "type": "upload_start", name: string, size: number, } | { "type": "upload_chunk", upload: number, } | { "type": "upload_finish", upload: number, } | { "type": "upload_cancel", upload: number, } | { "type": "subscribe", subscription: Subscription | null, } | { "type": "set_notifications", notifications: Notifications, } | { "type": "test_push" } | { "type": "hooks_status" } | { "type": "install_hooks", agents: Array<AgentKind>, } | { "type": "set_hooks_auto", on: boolean, } | { "type": "limit_run", run: string, change: LimitChange, } | { "type": "stop_run", run: string, } | { "type": "unpair" });
+force?: boolean, } | { "type": "settle", id: string, at: Clock, } | { "type": "clock" } | { "type": "answer", dialog: string, choice: number, } | { "type": "answer_card", card: string, answer: Answer, stamp?: Stamp, } | { "type": "start", cwd: string, agent: AgentKind | null, name: string | null, size: Size | null, } | { "type": "rename", terminal: TerminalId, name: string, } | { "type": "end", terminal: TerminalId, } | { "type": "directories", prefix: string, } | { "type": "upload_start", name: string, size: number, } | { "type": "upload_chunk", upload: number, } | { "type": "upload_finish", upload: number, } | { "type": "upload_cancel", upload: number, } | { "type": "subscribe", subscription: Subscription | null, } | { "type": "set_notifications", notifications: Notifications, } | { "type": "test_push" } | { "type": "hooks_status" } | { "type": "install_hooks", agents: Array<AgentKind>, } | { "type": "set_hooks_auto", on: boolean, } | { "type": "limit_run", run: string, change: LimitChange, } | { "type": "stop_run", run: string, } | { "type": "open_conversation", view: number, of: string, } | { "type": "close_conversation", view: number, } | { "type": "older_items", of: string, before: string, } | { "type": "whole_item", of: string, item: string, } | { "type": "waiting_call", of: string, prompt: string, } | { "type": "last_reply", of: string, } | { "type": "unpair" });
 
 export type Choice = {
 /**
@@ -180,6 +180,10 @@ daemon: string, ms: number, };
 export type Control = { label: string, effect: Effect, } & ({ "kind": "button" } | { "kind": "words" } | { "kind": "tick", on: boolean, } | { "kind": "field", text: string, });
 
 export type DeviceInfo = { id: string, name: string, read_only: boolean,
+/**
+ * Whether it may see conversations and diffs.
+ */
+may_read: boolean,
 /**
  * Set for a pairing made over plain HTTP.
  */
@@ -223,7 +227,27 @@ export type Event = { "type": "welcome", welcome: Welcome, } | { "type": "refuse
 /**
  * With the `cards` feature, in place of `dialogs`.
  */
-cards: Array<TerminalCard>, } | { "type": "hooks", hooks: Hooks, } | { "type": "device", device: DeviceInfo, } | { "type": "repaint", view: number, size: Size, afresh?: Afresh, } | { "type": "output", view: number, } | { "type": "view_closed", view: number, exit_code: number | null, };
+cards: Array<TerminalCard>, } | { "type": "hooks", hooks: Hooks, } | { "type": "device", device: DeviceInfo, } | { "type": "repaint", view: number, size: Size, afresh?: Afresh, } | { "type": "output", view: number, } | { "type": "view_closed", view: number, exit_code: number | null, } | { "type": "conversation", view: number,
+/**
+ * Its latest items, oldest first. They replace all from the first of them onwards.
+ */
+ids: Array<string>,
+/**
+ * Those of them that the last such event did not list, or that have changed since.
+ */
+items: Array<Item>,
+/**
+ * There are items before these.
+ */
+more: boolean,
+/**
+ * What was left out.
+ */
+notes: Array<string>,
+/**
+ * Why it cannot be read.
+ */
+problem: string | null, };
 
 export type FailureCode = "read_only" | "unsupported" | "invalid" | "not_found" | "stale" | "unconfirmed" | "dialog_open" | "unrecognised" | "not_submitted" | "late" | "unseen" | "unknown" | "subscription_ended" | "busy" | "error";
 
@@ -239,6 +263,22 @@ session: string, pair: Pair | null, };
 export type HookWarning = { cause: string, fix: string, };
 
 export type Hooks = { auto: boolean, agents: Array<AgentHooks>, };
+
+export type Item = {
+/**
+ * The same each time that the conversation is read.
+ */
+id: string, kind: ItemKind,
+/**
+ * Markdown from the assistant or in a plan. Of another tool call: its command, file or subject.
+ */
+text: string, topic: Topic | null, time: Timestamp | null, tool: ToolCall | null,
+/**
+ * Some text here is only the start of what the transcript has.
+ */
+cut: boolean, };
+
+export type ItemKind = "user" | "assistant" | "tool" | "notice";
 
 /**
  * What the owner asks of a run's limits. Those not named stay as they are.
@@ -414,7 +454,7 @@ percent: number, resets: Timestamp, };
  */
 export type Refusal = "not_paired" | "bad_secret" | "version" | "busy";
 
-export type Reply = { "type": "done" } | { "type": "started", terminal: TerminalId, } | { "type": "directories", directories: Array<string>, } | { "type": "upload_started", upload: number, } | { "type": "uploaded", path: string, text: string, } | { "type": "hooks", hooks: Hooks, } | { "type": "run_stopped", stop: RunStop, } | { "type": "clock", clock: Clock, };
+export type Reply = { "type": "done" } | { "type": "started", terminal: TerminalId, } | { "type": "directories", directories: Array<string>, } | { "type": "upload_started", upload: number, } | { "type": "uploaded", path: string, text: string, } | { "type": "hooks", hooks: Hooks, } | { "type": "run_stopped", stop: RunStop, } | { "type": "clock", clock: Clock, } | { "type": "items", items: Array<Item>, more: boolean, notes: Array<string>, } | { "type": "item", item: Item | null, } | { "type": "last_reply", text: string | null, };
 
 export type Request = { "type": "ping" } | { "type": "open_view", view: number, terminal: TerminalId,
 /**
@@ -428,7 +468,7 @@ id?: string,
 /**
  * The person vouches for a screen that the machine does not recognise.
  */
-force?: boolean, } | { "type": "settle", id: string, at: Clock, } | { "type": "clock" } | { "type": "answer", dialog: string, choice: number, } | { "type": "answer_card", card: string, answer: Answer, stamp?: Stamp, } | { "type": "start", cwd: string, agent: AgentKind | null, name: string | null, size: Size | null, } | { "type": "rename", terminal: TerminalId, name: string, } | { "type": "end", terminal: TerminalId, } | { "type": "directories", prefix: string, } | { "type": "upload_start", name: string, size: number, } | { "type": "upload_chunk", upload: number, } | { "type": "upload_finish", upload: number, } | { "type": "upload_cancel", upload: number, } | { "type": "subscribe", subscription: Subscription | null, } | { "type": "set_notifications", notifications: Notifications, } | { "type": "test_push" } | { "type": "hooks_status" } | { "type": "install_hooks", agents: Array<AgentKind>, } | { "type": "set_hooks_auto", on: boolean, } | { "type": "limit_run", run: string, change: LimitChange, } | { "type": "stop_run", run: string, } | { "type": "unpair" };
+force?: boolean, } | { "type": "settle", id: string, at: Clock, } | { "type": "clock" } | { "type": "answer", dialog: string, choice: number, } | { "type": "answer_card", card: string, answer: Answer, stamp?: Stamp, } | { "type": "start", cwd: string, agent: AgentKind | null, name: string | null, size: Size | null, } | { "type": "rename", terminal: TerminalId, name: string, } | { "type": "end", terminal: TerminalId, } | { "type": "directories", prefix: string, } | { "type": "upload_start", name: string, size: number, } | { "type": "upload_chunk", upload: number, } | { "type": "upload_finish", upload: number, } | { "type": "upload_cancel", upload: number, } | { "type": "subscribe", subscription: Subscription | null, } | { "type": "set_notifications", notifications: Notifications, } | { "type": "test_push" } | { "type": "hooks_status" } | { "type": "install_hooks", agents: Array<AgentKind>, } | { "type": "set_hooks_auto", on: boolean, } | { "type": "limit_run", run: string, change: LimitChange, } | { "type": "stop_run", run: string, } | { "type": "open_conversation", view: number, of: string, } | { "type": "close_conversation", view: number, } | { "type": "older_items", of: string, before: string, } | { "type": "whole_item", of: string, item: string, } | { "type": "waiting_call", of: string, prompt: string, } | { "type": "last_reply", of: string, } | { "type": "unpair" };
 
 export type Restorable = { id: TerminalId, name: string, cwd: string, command: Array<string>, started: Timestamp,
 /**
@@ -567,6 +607,25 @@ export type TerminalId = string;
  * Wall-clock time in milliseconds since 1970. In JSON it is an RFC 3339 string.
  */
 export type Timestamp = string;
+
+export type ToolCall = { name: string,
+/**
+ * Its arguments, where the item's text and `diff` do not say it all.
+ */
+input: string | null,
+/**
+ * Lines that start with `+`, `-` or a space, under headings that start with `@@`.
+ */
+diff: string | null,
+/**
+ * Null until the call has ended.
+ */
+result: string | null, failed: boolean, };
+
+/**
+ * What a tool call or a notice is about.
+ */
+export type Topic = "command" | "edit" | "plan" | "question" | "subagent" | "error" | "interruption" | "compaction";
 
 export type Value = boolean | string;
 

@@ -2,6 +2,7 @@
 //!
 //! Like the test kit that it is built on, it panics when something does not work.
 
+mod conversations;
 mod devices;
 mod gate;
 mod hook;
@@ -30,6 +31,7 @@ const AREAS: &[Area] = &[
     ("terminals", terminals::run),
     ("scale", scale::run),
     ("phone", phone::run),
+    ("conversations", conversations::run),
     ("relay", relay::run),
     ("devices", devices::run),
     (SOAK, soak::run),

@@ -26,16 +26,7 @@ const TIMES: [(&str, &str, Target); 7] = [
 const SOON: Target = Target::AtMost(1000.0);
 
 pub fn run(report: &mut Report) {
-    let web = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../web");
-    if !web.join("node_modules").exists() {
-        Ran::from(Command::new("npm").arg("ci").current_dir(&web), b"").ok();
-    }
-    let mut node = Command::new("node");
-    node.args(["test/run.mjs", "--script", "bench/phone.mjs"]).current_dir(web);
-    node.args(report.quick.then_some("--quick"));
-    node.env("ST_TEST_BINARY", st_binary().canonicalize().unwrap());
-    node.env("ST_TESTKIT", std::env::current_exe().unwrap().with_file_name("st-testkit"));
-    let figures = Ran::from(&mut node, b"").json();
+    let figures = measure("bench/phone.mjs", report.quick);
     let figure = |place| figures.pointer(place).and_then(|value| value.as_f64()).expect(place);
     for (what, place, target) in SIZES {
         report.figure(what, figure(place) / 1000.0, "kB", target);
@@ -43,4 +34,18 @@ pub fn run(report: &mut Report) {
     for (what, place, target) in TIMES {
         report.figure(what, figure(place), "ms", target);
     }
+}
+
+/// What a script in `web/` prints.
+pub fn measure(script: &str, quick: bool) -> serde_json::Value {
+    let web = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../web");
+    if !web.join("node_modules").exists() {
+        Ran::from(Command::new("npm").arg("ci").current_dir(&web), b"").ok();
+    }
+    let mut node = Command::new("node");
+    node.args(["test/run.mjs", "--script", script]).current_dir(web);
+    node.args(quick.then_some("--quick"));
+    node.env("ST_TEST_BINARY", st_binary().canonicalize().unwrap());
+    node.env("ST_TESTKIT", std::env::current_exe().unwrap().with_file_name("st-testkit"));
+    Ran::from(&mut node, b"").json()
 }

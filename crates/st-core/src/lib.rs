@@ -5,6 +5,7 @@
 pub mod agent;
 pub mod agents;
 mod bounded;
+pub mod conversation;
 pub mod dialog;
 pub mod digest;
 mod evidence;

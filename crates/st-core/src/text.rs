@@ -23,6 +23,19 @@ pub fn one_line(text: &str) -> String {
     line
 }
 
+/// `text` with its line breaks and tabs, and with any other control spelled out.
+pub fn lines(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.replace("\r\n", "\n").chars() {
+        match character {
+            '\n' | '\t' => shown.push(character),
+            _ if steers_display(character) => shown.extend(character.escape_default()),
+            _ => shown.push(character),
+        }
+    }
+    shown
+}
+
 /// Whether `character` is a control or changes the direction of the text after it.
 pub fn steers_display(character: char) -> bool {
     character.is_control()

@@ -1,6 +1,8 @@
 //! `st agent`: the per-user daemon that knows every terminal and every agent's state.
 
+pub mod config;
 pub mod control;
+pub mod conversations;
 pub mod devices;
 mod hook_upkeep;
 pub mod hub;

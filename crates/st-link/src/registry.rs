@@ -11,7 +11,7 @@ use st_os::dirs::Dirs;
 use st_os::stored::Stored;
 use tokio::sync::watch;
 
-pub use paired::{Device, Invitation, Paired, PushFailure};
+pub use paired::{Access, Device, Invitation, Paired, PushFailure};
 
 #[derive(Clone)]
 pub struct Registry(Arc<Inner>);

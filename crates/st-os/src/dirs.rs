@@ -73,6 +73,15 @@ impl Dirs {
     }
 }
 
+/// Where the settings that the user writes are.
+pub fn config() -> Result<PathBuf> {
+    if env::var_os("ST_HOME").is_some_and(|home| !home.is_empty()) {
+        return Ok(Dirs::locate()?.state);
+    }
+    let chosen = env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|dir| dir.is_absolute());
+    Ok(chosen.map_or_else(|| home().map(|home| home.join(".config")), Ok)?.join("st"))
+}
+
 /// The user's home directory.
 pub fn home() -> Result<PathBuf> {
     env::home_dir()

@@ -27,3 +27,5 @@ mod table;
 mod transcripts;
 pub mod work;
 mod workers;
+
+pub use transcripts::open_transcript;

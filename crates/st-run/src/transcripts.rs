@@ -1,6 +1,6 @@
 //! Copying an agent's transcripts out of the mount, where anything may lie in their place.
 //!
-//! They are found by the plan's session id alone. No link is followed, and only regular files are opened.
+//! They are found by a session's id alone. No link is followed, and only regular files are opened.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
@@ -40,6 +40,22 @@ pub fn capture(run: &RunDir, plan: &Plan) -> Result<Captured> {
         &run.transcripts(),
         MAX_BYTES,
     )
+}
+
+/// The live transcript of `session`, which must be a plain name, or else of the plan's own. `None`
+/// if there is none.
+pub fn open_transcript(run: &RunDir, session: Option<&str>) -> Result<Option<File>> {
+    let plan = Plan::of(run)?;
+    let places = plan.guest().transcript_places(session.unwrap_or(&plan.session_id));
+    let opened = File::open(run.mount().join("home"))
+        .and_then(|home| descend(&home.into(), &places.root_dir))
+        .and_then(|dir| kernel::open_regular(&dir, &places.root_file));
+    match opened {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        opened => opened
+            .map(Some)
+            .with_context(|| format!("cannot read the transcript of run {}", run.id())),
+    }
 }
 
 fn copy_all(

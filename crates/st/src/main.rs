@@ -1,6 +1,7 @@
 //! The `st` executable.
 
 mod cli;
+mod conversation;
 mod daemon;
 mod hook;
 mod output;

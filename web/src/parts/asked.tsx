@@ -1,15 +1,19 @@
 // What a prompt asks: what its hook said, and what its dialog adds to that.
 
 import type { ComponentChildren } from 'preact';
+import { useState } from 'preact/hooks';
 import { Notice } from '../ui/controls';
 import { Markdown } from '../ui/markdown';
 import { oneLine, plural, sentence, shortPath, visible } from '../ui/text';
-import type { Prompt, TerminalCard } from '../wire';
+import type { Item, Prompt, TerminalCard } from '../wire';
+import { EditDiff } from './edit-diff';
 
 interface AskedProps {
   /** Null when only the screen says what is asked. */
   prompt: Prompt | null;
   card: TerminalCard | undefined;
+  /** That very call, from the agent's transcript. */
+  call: Item | undefined;
   /** The directory that the card's heading names. */
   cwd: string | null;
   home: string | undefined;
@@ -39,8 +43,11 @@ function OffScreen() {
 
 const BODIES = { permission: Permission, question: Question, plan: Plan, limit: Limit };
 
-function Permission({ prompt, card, cwd, home }: AskedProps) {
-  const { tool, detail, directory } = prompt ?? {};
+function Permission({ prompt, card, call, cwd, home }: AskedProps) {
+  const { tool, directory } = prompt ?? {};
+  const whole = call?.topic === 'command' ? call : undefined;
+  const detail = whole?.text ?? prompt?.detail;
+  const diff = call?.tool?.diff;
   const deletes = prompt?.deletes ?? [];
   const question = !detail && card?.question;
   return (
@@ -54,7 +61,7 @@ function Permission({ prompt, card, cwd, home }: AskedProps) {
         <p class="prompt-ask">{detail ? 'Asks for permission' : 'Something on its screen needs an answer.'}</p>
       )}
       {detail && <Command text={detail} />}
-      {prompt?.cut && <Cut />}
+      {(whole ?? prompt)?.cut && <Cut />}
       {directory && directory !== cwd && directory !== '.' && (
         <Notice tone="waiting" icon="warning" title="Runs in">
           <code>{shortPath(directory, home)}</code>
@@ -66,9 +73,26 @@ function Permission({ prompt, card, cwd, home }: AskedProps) {
         </Notice>
       )}
       {question && <p class="prompt-question">{visible(question)}</p>}
-      {card?.cut && !prompt?.cut && <OffScreen />}
-      <ScreenText text={card?.text} />
+      {diff && (
+        <Scrolling label="What it would change">
+          <EditDiff diff={diff} />
+        </Scrolling>
+      )}
+      {diff && call.cut && <Cut />}
+      {card?.cut && !prompt?.cut && !diff && <OffScreen />}
+      {call ? <FoldedScreenText text={card?.text} /> : <ScreenText text={card?.text} />}
     </>
+  );
+}
+
+/** The screen mostly repeats the call, but may add a warning of the agent's own. */
+function FoldedScreenText({ text }: { text: string | null | undefined }) {
+  const [open, setOpen] = useState(false);
+  if (!text || open) return <ScreenText text={text} />;
+  return (
+    <button type="button" class="button compact" onClick={() => setOpen(true)}>
+      Show what its screen says
+    </button>
   );
 }
 

@@ -1,5 +1,6 @@
 // What an agent is asking, in full, and the ways to answer it.
 
+import { isReadable, waitingCall } from '../conversation/ask';
 import { HoldChoices } from '../runs/limit';
 import { draftKey, isSending } from '../state/cards';
 import type { Machine } from '../state/machine';
@@ -25,7 +26,10 @@ export function PromptCard({ waiting: { machine, agent, terminal, cwd }, named, 
   const prompt = shownPrompt(agent, card);
   // Choices are only ever shown under the prompt that they answer, which need not be the first.
   const answerable = card && card.controls.length > 0 && (prompt || !card.prompt) && !machine.readOnly;
-  const path = terminal && paths.terminal(machine.id, terminal.id);
+  const session = isReadable(machine, agent) ? agent.session_id : null;
+  const path = terminal ? paths.terminal(machine.id, terminal.id) : session && paths.elsewhere(machine.id, session);
+  const of = terminal?.id ?? session;
+  const call = prompt && of ? waitingCall(machine, of, agent, prompt) : undefined;
   const title = terminal ? oneLine(terminal.name) : agentTitle(agent.kind);
   const note = [named && machine.name, terminal && agentTitle(agent.kind), directory(machine, cwd)];
   const summary = <Summary title={title} look={agentLook(machine, agent)} note={note.filter(Boolean).join(' · ')} />;
@@ -48,9 +52,9 @@ export function PromptCard({ waiting: { machine, agent, terminal, cwd }, named, 
         ) : (
           <div class="row">{summary}</div>
         ))}
-      <Asked prompt={prompt ?? null} card={card} cwd={cwd} home={machine.info?.home} />
+      <Asked prompt={prompt ?? null} card={card} call={call} cwd={cwd} home={machine.info?.home} />
       {why && <p class="prompt-reason">{visible(why)}</p>}
-      {answerable && path && (
+      {answerable && terminal && (
         <Choices
           key={draftKey(machine, card)}
           machine={machine}
@@ -64,8 +68,8 @@ export function PromptCard({ waiting: { machine, agent, terminal, cwd }, named, 
         </p>
       )}
       {heldRun && <HoldChoices machine={machine} run={heldRun} />}
-      {needsTerminal && path && !wantsKeys && (
-        <a class="button" href={path}>
+      {needsTerminal && terminal && !wantsKeys && (
+        <a class="button" href={paths.terminal(machine.id, terminal.id, 'screen')}>
           {machine.readOnly ? 'Watch the terminal' : 'Open the terminal'}
         </a>
       )}
@@ -74,7 +78,7 @@ export function PromptCard({ waiting: { machine, agent, terminal, cwd }, named, 
           Answer with the keys
         </button>
       )}
-      {!terminal && <p class="muted small">It runs outside st, so it cannot be opened or answered from here.</p>}
+      {!terminal && <p class="muted small">It runs outside st, so it cannot be answered from here.</p>}
       {others > 0 && <p class="muted small">{plural(others, 'more prompt')} after this one.</p>}
       {(agent.stale || !machine.live) && <p class="muted small">This may be out of date.</p>}
     </article>

@@ -1,6 +1,7 @@
 // Terminals and agents as rows of a list.
 
 import type { ComponentChildren } from 'preact';
+import { isReadable, startOfReply } from '../conversation/ask';
 import type { Machine } from '../state/machine';
 import { paths } from '../state/route';
 import { Badge } from '../ui/controls';
@@ -18,9 +19,11 @@ interface SummaryProps {
   look: Look;
   note: string;
   agent?: Agent | null;
+  /** The start of its last reply, where that is not in `agent`. */
+  reply?: string | undefined;
 }
 
-export function Summary({ title, look, note, agent }: SummaryProps) {
+export function Summary({ title, look, note, agent, reply }: SummaryProps) {
   return (
     <>
       <Badge icon={look.icon} tone={look.tone} />
@@ -29,7 +32,7 @@ export function Summary({ title, look, note, agent }: SummaryProps) {
           <span class="row-title clip">{title}</span> <span class={`row-state tone-${look.tone}`}>{look.label}</span>
         </div>
         <div class="row-note clip">{note}</div>
-        {agent && <Facts agent={agent} />}
+        {agent && <Facts agent={agent} reply={agent.last_reply ?? reply} />}
       </div>
     </>
   );
@@ -45,12 +48,13 @@ export function TerminalRow({ machine, terminal }: { machine: Machine; terminal:
   const path = paths.terminal(machine.id, terminal.id);
   return (
     <li>
-      <a class="row top" href={path} aria-current={location.hash === path ? 'page' : undefined}>
+      <a class="row top" href={path} aria-current={`${location.hash}/`.startsWith(`${path}/`) ? 'page' : undefined}>
         <Summary
           title={oneLine(terminal.name)}
           look={terminalLook(machine, terminal)}
           note={whatAndWhere(machine, terminal.agent?.kind, terminal)}
           agent={terminal.agent}
+          reply={terminal.agent ? startOfReply(machine, terminal.id, terminal.agent) : undefined}
         />
       </a>
     </li>
@@ -58,10 +62,22 @@ export function TerminalRow({ machine, terminal }: { machine: Machine; terminal:
 }
 
 export function ElsewhereRow({ machine, elsewhere: { agent, cwd } }: { machine: Machine; elsewhere: Elsewhere }) {
-  const note = `Cannot be opened · ${directory(machine, cwd)}`;
+  const session = isReadable(machine, agent) ? agent.session_id : null;
+  const summary = (
+    <Summary
+      title={agentTitle(agent.kind)}
+      look={agentLook(machine, agent)}
+      note={`${session ? 'Read only' : 'Cannot be opened'} · ${directory(machine, cwd)}`}
+      agent={agent}
+      reply={session ? startOfReply(machine, session, agent) : undefined}
+    />
+  );
+  if (!session) return <li class="row top">{summary}</li>;
   return (
-    <li class="row top">
-      <Summary title={agentTitle(agent.kind)} look={agentLook(machine, agent)} note={note} agent={agent} />
+    <li>
+      <a class="row top" href={paths.elsewhere(machine.id, session)}>
+        {summary}
+      </a>
     </li>
   );
 }
@@ -88,8 +104,8 @@ export function subagentLine({ kind, description }: Pick<Subagent, 'kind' | 'des
   return oneLine([kind, description].filter(Boolean).join(': ') || 'Subagent');
 }
 
-function Facts({ agent }: { agent: Agent }) {
-  const { subagents, tasks, error, last_reply: reply } = agent;
+function Facts({ agent, reply }: { agent: Agent; reply: string | undefined }) {
+  const { subagents, tasks, error } = agent;
   const next = tasks.find((task) => !task.done);
   const progress = `${tasks.filter((task) => task.done).length} of ${plural(tasks.length, 'task')}`;
   const unnamed = subagents.length - SUBAGENTS_NAMED;

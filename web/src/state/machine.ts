@@ -12,7 +12,8 @@ import { amend, type Pairing } from './storage';
 
 const CLOCK_MARGIN_MS = 5000;
 
-export type ViewEvent = Extract<Event, { view: number }>;
+export type ConversationEvent = Extract<Event, { type: 'conversation' }>;
+export type ViewEvent = Exclude<Extract<Event, { view: number }>, ConversationEvent>;
 
 export class Machine {
   readonly connection: Connection;
@@ -29,6 +30,7 @@ export class Machine {
   private listedEpoch = 0;
   private features: string[] = [];
   private readonly views = new Map<number, (event: ViewEvent, body: Uint8Array) => void>();
+  private readonly conversations = new Map<number, (event: ConversationEvent) => void>();
   private lastView = 0;
   /** The machine's clock less this device's. */
   private skew = 0;
@@ -63,6 +65,11 @@ export class Machine {
 
   get readOnly(): boolean {
     return this.device?.read_only ?? false;
+  }
+
+  /** The machine reads conversations, and this device may see them. */
+  get reads(): boolean {
+    return this.has('conversations') && this.device?.may_read === true;
   }
 
   get canAct(): boolean {
@@ -120,6 +127,19 @@ export class Machine {
     };
   }
 
+  /** As `view`, for the conversation of a terminal or of a session outside st. */
+  followConversation(of: string, listener: (event: ConversationEvent) => void, failed: (error: unknown) => void) {
+    const view = ++this.lastView;
+    this.conversations.set(view, listener);
+    this.connection
+      .call({ type: 'open_conversation', view, of })
+      .catch((error) => this.conversations.has(view) && failed(error));
+    return () => {
+      this.conversations.delete(view);
+      this.connection.tell({ type: 'close_conversation', view });
+    };
+  }
+
   /** Stores what the machine last said of this pairing. Losing it does no harm, so a failure is not reported. */
   remember(): void {
     const { name, expires, ended = false } = this.pairing;
@@ -141,6 +161,9 @@ export class Machine {
       case 'output':
       case 'view_closed':
         this.views.get(event.view)?.(event, body);
+        return;
+      case 'conversation':
+        this.conversations.get(event.view)?.(event);
         return;
       case 'welcome': {
         const { machine, device, now, last_input } = event.welcome;

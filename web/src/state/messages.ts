@@ -99,7 +99,7 @@ async function follow(message: Message, outcome: Promise<unknown>): Promise<void
     const mayBeTyped = ['unknown', 'not_submitted', 'error'].includes(code);
     const reason = explain(error);
     keep({ ...message, state: mayBeTyped ? 'unsure' : 'refused', reason, forcible: code === 'unrecognised' });
-    if (!location.hash.endsWith(`/t/${message.terminal}`)) warn(`A message did not go through. ${reason}`);
+    if (!`${location.hash}/`.includes(`/t/${message.terminal}/`)) warn(`A message did not go through. ${reason}`);
   } finally {
     awaited.delete(message.id);
   }

@@ -5,25 +5,32 @@ import { changed } from './changes';
 
 const PAGES = ['hooks', 'notifications', 'new'] as const;
 
+/** How a terminal is shown. `keys` is its screen with live keys on. Without one, an agent shows its conversation. */
+const FACES = ['conversation', 'screen', 'keys'] as const;
+export type Face = (typeof FACES)[number];
+
 export type Route =
   | { screen: 'home' | 'add' | 'invited'; machine?: undefined }
   | { screen: 'machine' | (typeof PAGES)[number]; machine: string }
-  | { screen: 'terminal' | 'run'; machine: string; id: string };
+  | { screen: 'terminal'; machine: string; id: string; face: Face | undefined }
+  | { screen: 'run' | 'elsewhere'; machine: string; id: string };
 
 export const paths = {
   home: '#/',
   add: '#/add',
   machine: (machine: string) => `#/m/${machine}`,
   page: (machine: string, page: (typeof PAGES)[number]) => `#/m/${machine}/${page}`,
-  terminal: (machine: string, id: string) => `#/m/${machine}/t/${id}`,
+  terminal: (machine: string, id: string, face?: Face) => `#/m/${machine}/t/${id}${face ? `/${face}` : ''}`,
+  elsewhere: (machine: string, session: string) => `#/m/${machine}/e/${session}`,
   run: (machine: string, id: string) => `#/m/${machine}/r/${id}`,
 };
 
 export function currentRoute(): Route {
   if (isPairingFragment(location.hash)) return { screen: 'invited' };
-  const [, first, machine, page, id] = location.hash.split('/');
+  const [, first, machine, page, id, face] = location.hash.split('/');
   if (first !== 'm' || !machine) return { screen: first === 'add' ? 'add' : 'home' };
-  if (id && (page === 't' || page === 'r')) return { screen: page === 't' ? 'terminal' : 'run', machine, id };
+  if (id && page === 't') return { screen: 'terminal', machine, id, face: FACES.find((known) => known === face) };
+  if (id && (page === 'r' || page === 'e')) return { screen: page === 'r' ? 'run' : 'elsewhere', machine, id };
   return { screen: PAGES.find((known) => known === page) ?? 'machine', machine };
 }
 

@@ -1,12 +1,13 @@
 // One terminal, with its prompt and the means to type under it.
 
 import { useEffect, useRef, useState } from 'preact/hooks';
+import { isReadable } from '../conversation/ask';
 import { LinkNotice } from '../parts/notices';
 import { PromptCard } from '../parts/prompt-card';
 import { program, terminalLook } from '../parts/words';
 import type { Machine } from '../state/machine';
 import { machines } from '../state/machines';
-import { paths } from '../state/route';
+import { paths, replace } from '../state/route';
 import { type Waiting, waitingOn } from '../state/waiting';
 import { Empty, IconButton, Notice, Problem } from '../ui/controls';
 import { Icon } from '../ui/icon';
@@ -19,9 +20,10 @@ import { type SheetName, TerminalSheets } from './sheets';
 import { Unsent } from './unsent';
 import { useView } from './view';
 
-export function TerminalScreen({ machine, id }: { machine: Machine; id: string }) {
+/** With `keys`, it opens with live keys on. */
+export function TerminalScreen({ machine, id, keys }: { machine: Machine; id: string; keys: boolean }) {
   const terminal = machine.terminal(id);
-  if (terminal) return <OpenTerminal machine={machine} terminal={terminal} />;
+  if (terminal) return <OpenTerminal machine={machine} terminal={terminal} keys={keys} />;
   const gone = machine.live && machine.startedHere !== id;
   return (
     <Page title="Terminal" parent={paths.machine(machine.id)}>
@@ -37,11 +39,11 @@ export function TerminalScreen({ machine, id }: { machine: Machine; id: string }
   );
 }
 
-function OpenTerminal({ machine, terminal }: { machine: Machine; terminal: Terminal }) {
+function OpenTerminal({ machine, terminal, keys }: { machine: Machine; terminal: Terminal; keys: boolean }) {
   const key = `${machine.id}/${terminal.id}`;
   const element = useRef<HTMLDivElement>(null);
   const [sheet, setSheet] = useState<SheetName>();
-  const [liveKeys, setLiveKeys] = useState(false);
+  const [liveKeys, setLiveKeys] = useState(keys);
   const view = useView(machine, terminal.id, element, () => setSheet('text'));
   const uploads = useUploads(machine, terminal.id);
   const { viewport } = view;
@@ -75,6 +77,13 @@ function OpenTerminal({ machine, terminal }: { machine: Machine; terminal: Termi
         <a class="button compact warning" href={paths.home}>
           {others} waiting
         </a>
+      )}
+      {isReadable(machine, terminal.agent) && (
+        <IconButton
+          icon="talk"
+          label="Conversation"
+          onClick={() => replace(paths.terminal(machine.id, terminal.id, 'conversation'))}
+        />
       )}
       <IconButton icon="more" label="Terminal menu" onClick={() => setSheet('menu')} />
     </>
@@ -127,7 +136,7 @@ function OpenTerminal({ machine, terminal }: { machine: Machine; terminal: Termi
 }
 
 /** The card under its terminal. It folds to one line, so that the screen behind it can be read. */
-function Docked({ waiting, wantsKeys }: { waiting: Waiting; wantsKeys: () => void }) {
+export function Docked({ waiting, wantsKeys }: { waiting: Waiting; wantsKeys: () => void }) {
   const [folded, setFolded] = useState(false);
   return (
     <>

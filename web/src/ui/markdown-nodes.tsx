@@ -1,8 +1,16 @@
-// Markdown's tokens as elements. Nothing in the text becomes markup, a link or a request: HTML shows as it was
-// written, and a link or an image as its words and its address.
+// Markdown's tokens as elements. Nothing in the text becomes markup or a request: HTML shows as it was written,
+// and a link or an image as its words and its address.
 
 import { Lexer, type MarkedToken, type Token, type Tokens } from 'marked';
-import type { ComponentChildren } from 'preact';
+import { type ComponentChildren, createContext } from 'preact';
+import { useContext } from 'preact/hooks';
+import { copy } from './clipboard';
+import { IconButton } from './controls';
+import { explain } from './text';
+import { tell, warn } from './toast';
+
+/** Within this, code has a Copy button and an address can be tapped. In a row or a card, a tap means something else. */
+export const Interactive = createContext(false);
 
 export function draw(text: string): ComponentChildren {
   try {
@@ -28,7 +36,7 @@ function node(token: MarkedToken): ComponentChildren {
     case 'blockquote':
       return <blockquote>{nodes(token.tokens)}</blockquote>;
     case 'code':
-      return <pre>{token.text}</pre>;
+      return <Code text={token.text} />;
     case 'list': {
       const items = token.items.map((item) => <li>{nodes(item.tokens)}</li>);
       return token.ordered ? <ol start={Number(token.start)}>{items}</ol> : <ul>{items}</ul>;
@@ -51,7 +59,17 @@ function node(token: MarkedToken): ComponentChildren {
       return <code>{token.text}</code>;
     case 'link':
     case 'image':
-      return token.text === token.href ? token.href : [nodes(token.tokens), <span class="muted"> ({token.href})</span>];
+      return token.text === token.href ? (
+        <Address href={token.href} />
+      ) : (
+        [
+          nodes(token.tokens),
+          <span class="muted">
+            {' '}
+            (<Address href={token.href} />)
+          </span>,
+        ]
+      );
     case 'escape':
       return token.text;
     case 'text':
@@ -59,6 +77,31 @@ function node(token: MarkedToken): ComponentChildren {
     default:
       return token.raw;
   }
+}
+
+export function Code({ text }: { text: string }) {
+  if (!useContext(Interactive)) return <pre>{text}</pre>;
+  const copyIt = () =>
+    copy(text).then(
+      () => tell('Copied.'),
+      (error) => warn(explain(error)),
+    );
+  return (
+    <div class="code">
+      <pre>{text}</pre>
+      <IconButton icon="copy" label="Copy" onClick={copyIt} />
+    </div>
+  );
+}
+
+/** The address itself is the link, so what is tapped is where it leads. */
+function Address({ href }: { href: string }) {
+  if (!useContext(Interactive) || !/^https?:\/\//i.test(href)) return href;
+  return (
+    <a href={href} target="_blank" rel="noopener noreferrer">
+      {href}
+    </a>
+  );
 }
 
 function table({ header, rows }: Tokens.Table): ComponentChildren {

@@ -146,6 +146,7 @@ describe('cards with text, boxes and plans', () => {
       .waitFor();
     await phone.audit('card-plan');
     await card().getByRole('link').tap();
+    await phone.button('Terminal').tap();
     await phone.terminalShows('Would you like to proceed?');
     await phone.button('Fold the card').tap();
     await card().waitFor({ state: 'detached' });

@@ -43,6 +43,7 @@ describe('other engines', () => {
       const replies = [{ shell: [`touch ${word}-yes`] }, { shell: [`touch ${word}-no`] }];
       await machine.script(`go ${word}`, ...replies);
       await tab.click('agent');
+      await tab.click('Terminal');
       await tab.terminalShows('❯');
       await tab.click('Message');
       await tab.type(`go ${word}`);

@@ -167,12 +167,11 @@ describe('many machines', () => {
     }
   });
 
-  step('an agent outside st is listed as not openable, and so are terminals that a restart closed', async () => {
+  step('an agent outside st is listed, and so are terminals that a restart closed', async () => {
     await home();
     await row('laptop').getByRole('link').tap();
     const outside = await startPuppet(laptop);
-    await row('Cannot be opened').waitFor();
-    assert.equal(await row('Cannot be opened').getByRole('link').count(), 0);
+    await row('Read only').waitFor();
     await outside.ask('make install');
     await phone.sees('It runs outside st');
 

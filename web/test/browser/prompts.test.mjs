@@ -108,6 +108,7 @@ describe('Claude Code on the phone', () => {
     await phone.audit('waiting');
 
     await phone.tapNotification(/waiting/);
+    await phone.button('Terminal').tap();
     await phone.terminalShows('Do you want to proceed?');
     await phone.audit('waiting-terminal');
     assert.ok(!made('release-notes.md'));
@@ -124,6 +125,7 @@ describe('Claude Code on the phone', () => {
     await turn({ shell: ['touch unwanted'] });
     await offered('touch unwanted');
     await card('touch unwanted').getByRole('link').tap();
+    await phone.button('Terminal').tap();
     await phone.terminalShows('Do you want to proceed?');
     const box = page.getByLabel('Message');
     await box.fill('no');

@@ -46,6 +46,7 @@ describe('a contained run on the phone', () => {
 
   step('a run at its limit notifies, and goes on once the limit is raised from its card', async () => {
     await page.getByRole('link', { name: new RegExp(`^${run}`) }).tap();
+    await phone.button('Terminal').tap();
     await phone.terminalShows('❯');
     await say('Begin.');
     await phone.notified(/is waiting/);
@@ -67,6 +68,7 @@ describe('a contained run on the phone', () => {
     await phone.sees('Now tell Claude Code to go on');
     const task = { subagent_type: 'worker', description: 'Count the files', prompt: 'Count them.' };
     await machine.script('Go on.', { tools: [['Agent', task]] }, { text: 'Handed over.' });
+    await phone.button('Terminal').tap();
     await phone.terminalShows('❯');
     await say('Go on.');
     await phone.terminalShows('Handed over.');

@@ -19,7 +19,7 @@ describe('typing on the phone', () => {
   const box = () => page.locator('.compose textarea');
 
   async function open(terminal, text) {
-    await page.evaluate((hash) => (location.hash = hash), `${machinePath}/t/${terminal.id}`);
+    await page.evaluate((hash) => (location.hash = hash), `${machinePath}/t/${terminal.id}/screen`);
     await phone.terminalShows(text);
     return terminal;
   }

@@ -1,6 +1,7 @@
 // A process that passes for an agent and runs the real st hook on whatever payloads it is given. It serves where
 // a real agent would be too slow, or cannot be made to say what a test needs.
 
+import { appendFileSync, mkdirSync } from 'node:fs';
 import { appendFile } from 'node:fs/promises';
 import { join } from 'node:path';
 
@@ -29,6 +30,12 @@ export async function startPuppet(machine, name, { agent = 'claude', ...options 
     terminal,
     hook,
     ask: (command, tool_name = 'Bash') => hook('PermissionRequest', { tool_name, tool_input: { command } }),
+    /** Adds a line to its transcript, in Claude Code's form. */
+    say(type, content) {
+      const project = join(machine.home, '.claude/projects/project');
+      mkdirSync(project, { recursive: true });
+      appendFileSync(join(project, `${session}.jsonl`), `${JSON.stringify({ type, message: { content } })}\n`);
+    },
     async nextTurn() {
       await hook('Interrupt', { reason: 'permission_denied' });
       await hook('UserPromptSubmit');

@@ -122,6 +122,11 @@ impl Tracker {
         self.agents[self.front(terminal)?].state.agent()
     }
 
+    /// The process of that agent.
+    pub fn agent_process(&self, terminal: &TerminalId) -> Option<ProcessId> {
+        self.agents[self.front(terminal)?].process
+    }
+
     /// Whether a dialog is open in `terminal`. This knows a moment before [`Self::agent`] says
     /// `waiting`, which waits for the hook that says what is asked.
     pub fn may_be_asking(&self, terminal: &TerminalId) -> bool {

@@ -7,6 +7,7 @@ use ts_rs::TS;
 
 use super::{Clock, DeviceInfo, Dialog, Refusal, Size, TerminalCard, Welcome};
 use crate::agent::AgentKind;
+use crate::conversation::Item;
 use crate::ids::TerminalId;
 use crate::listing::Listing;
 use crate::run::RunStop;
@@ -67,6 +68,20 @@ pub enum Event {
         view: u32,
         exit_code: Option<i32>,
     },
+    /// The end of a conversation, when it is opened and whenever it changes.
+    Conversation {
+        view: u32,
+        /// Its latest items, oldest first. They replace all from the first of them onwards.
+        ids: Vec<String>,
+        /// Those of them that the last such event did not list, or that have changed since.
+        items: Vec<Item>,
+        /// There are items before these.
+        more: bool,
+        /// What was left out.
+        notes: Vec<String>,
+        /// Why it cannot be read.
+        problem: Option<String>,
+    },
 }
 
 /// A repaint that brings modes and history as well as the screen.
@@ -106,6 +121,17 @@ pub enum Reply {
     },
     Clock {
         clock: Clock,
+    },
+    Items {
+        items: Vec<Item>,
+        more: bool,
+        notes: Vec<String>,
+    },
+    Item {
+        item: Option<Box<Item>>,
+    },
+    LastReply {
+        text: Option<String>,
     },
 }
 

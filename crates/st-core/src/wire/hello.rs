@@ -61,6 +61,9 @@ pub struct DeviceInfo {
     pub id: String,
     pub name: String,
     pub read_only: bool,
+    /// Whether it may see conversations and diffs.
+    #[serde(default)]
+    pub may_read: bool,
     /// Set for a pairing made over plain HTTP.
     pub expires: Option<Timestamp>,
     pub notifications: Notifications,

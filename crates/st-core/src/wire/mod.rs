@@ -20,7 +20,9 @@ pub use request::*;
 /// Raised only for a change that an older reader would misunderstand.
 pub const VERSION: u32 = 1;
 /// `Welcome::features`. docs/protocol.md says what each one adds.
-pub const FEATURES: &[&str] = &["cards", "stamps", "view_history"];
+pub const FEATURES: &[&str] = &["cards", "stamps", "view_history", CONVERSATIONS];
+/// The feature that a machine leaves out while its user has turned reading off.
+pub const CONVERSATIONS: &str = "conversations";
 pub const NOISE_SUITE: &str = "Noise_IK_25519_ChaChaPoly_SHA256";
 pub const NOISE_PROLOGUE: &str = "st-link/1";
 

@@ -150,12 +150,53 @@ pub enum Request {
     StopRun {
         run: String,
     },
+    /// Starts `conversation` events, in place of those of any other on this connection. Here and
+    /// below, `of` is a terminal's id, or the `session_id` of an agent elsewhere.
+    OpenConversation {
+        view: u32,
+        of: String,
+    },
+    CloseConversation {
+        view: u32,
+    },
+    /// Gives the `items` just before the one with this id.
+    OlderItems {
+        of: String,
+        before: String,
+    },
+    /// Gives an `item` with more of its texts than a page has.
+    WholeItem {
+        of: String,
+        item: String,
+    },
+    /// Gives the `item` that an open prompt asks about, if that is certain and says more than it.
+    WaitingCall {
+        of: String,
+        prompt: String,
+    },
+    /// Gives the start of the reply that the conversation ends with.
+    LastReply {
+        of: String,
+    },
     /// Revokes this device.
     Unpair,
 }
 
 impl Request {
-    /// Anything not listed here is refused to a read-only device.
+    /// A read-only device may make these only if it was paired for conversations and diffs.
+    pub fn reads_work(&self) -> bool {
+        matches!(
+            self,
+            Self::OpenConversation { .. }
+                | Self::CloseConversation { .. }
+                | Self::OlderItems { .. }
+                | Self::WholeItem { .. }
+                | Self::WaitingCall { .. }
+                | Self::LastReply { .. }
+        )
+    }
+
+    /// Anything not listed here or above is refused to a read-only device.
     pub fn only_watches(&self) -> bool {
         matches!(
             self,

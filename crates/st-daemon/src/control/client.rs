@@ -82,7 +82,10 @@ fn interrupted(error: std::io::Error) -> Interrupted {
 
 /// Makes the request and returns its one answer. An error that the daemon gave is a `RequestError`.
 pub fn ask<T: DeserializeOwned>(dirs: &Dirs, request: &Request) -> Result<T> {
-    let only_looks = matches!(request, Request::List | Request::Repair | Request::UnderAgent);
+    let only_looks = matches!(
+        request,
+        Request::List | Request::Conversations | Request::Repair | Request::UnderAgent
+    );
     let (timeout, mut attempts) = match request {
         Request::Send { .. } => (crate::hub::LONGEST_SEND, 1),
         _ if only_looks => (TIMEOUT, ATTEMPTS),

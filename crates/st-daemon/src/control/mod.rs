@@ -55,6 +55,8 @@ pub enum Request {
     End {
         terminal: TerminalId,
     },
+    /// Gives every `Conversation`, as fresh as `List`.
+    Conversations,
     /// Has every holder put back a socket or a record that is missing.
     Repair,
     /// Gives a `bool`: whether the caller runs under a coding agent.

@@ -58,6 +58,10 @@ impl Services {
                 to_raw_value(&hub.resuming(lost, attempt).await?)?
             }
             Request::End { terminal } => to_raw_value(&hub.end_terminal(&terminal).await?)?,
+            Request::Conversations => {
+                hub.fresh_listing().await;
+                to_raw_value(&hub.conversations(None))?
+            }
             Request::Repair => to_raw_value(&hub.repair().await)?,
             Request::UnderAgent => to_raw_value(&is_under_agent())?,
         })

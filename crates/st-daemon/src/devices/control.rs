@@ -6,7 +6,7 @@ use serde_json::{Value, to_value};
 use st_core::time::Timestamp;
 use st_core::wire::Notifications;
 use st_link::pairing::Link;
-use st_link::registry::{Device, PushFailure};
+use st_link::registry::{Access, Device, PushFailure};
 use st_link::route::{Address, Route};
 use st_os::clock;
 
@@ -20,7 +20,8 @@ pub enum Action {
     /// Gives `Invited`.
     Invite {
         route: Box<Route>,
-        read_only: bool,
+        #[serde(flatten)]
+        access: Access,
     },
     /// Gives `Progress`.
     Progress {
@@ -85,6 +86,9 @@ pub struct Listed {
     pub id: String,
     pub name: String,
     pub read_only: bool,
+    /// Whether it may see conversations and diffs.
+    #[serde(default)]
+    pub conversations: bool,
     pub connected: bool,
     pub last_seen: Timestamp,
     pub paired: Timestamp,
@@ -111,7 +115,7 @@ impl Devices {
         let (registry, dirs) = (&self.0.registry, self.0.hub.dirs());
         Ok(match action {
             Action::Prepare => to_value(&registry.load().await?.usual_route)?,
-            Action::Invite { route, read_only } => to_value(self.invite(*route, read_only).await?)?,
+            Action::Invite { route, access } => to_value(self.invite(*route, access).await?)?,
             Action::Progress { invitation } => to_value(self.progress(&invitation).await?)?,
             Action::Withdraw { invitation } => {
                 registry.withdraw(move |paired| paired.remove(&invitation)).await?;
@@ -139,11 +143,10 @@ impl Devices {
         })
     }
 
-    async fn invite(&self, route: Route, read_only: bool) -> Result<Invited> {
+    async fn invite(&self, route: Route, access: Access) -> Result<Invited> {
         self.0.startable.prepare_for_pairing().await;
         let machine_key = *self.identity()?.public();
-        let (invitation, secret) =
-            self.0.listeners.invite(self.backend(), route, read_only).await?;
+        let (invitation, secret) = self.0.listeners.invite(self.backend(), route, access).await?;
         self.0.turned_away.send_replace(None);
         let Route { app, base, listen } = invitation.route.clone();
         let (relayed, machine_name) = (listen.is_none(), self.0.name.clone());
@@ -205,6 +208,7 @@ impl Devices {
             id: device.id.clone(),
             name: device.name.clone(),
             read_only: device.read_only,
+            conversations: device.may_read(),
             connected,
             last_seen: if connected { clock::wall() } else { device.last_seen },
             paired: device.paired,

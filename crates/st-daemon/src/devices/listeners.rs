@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
-use st_link::registry::{Invitation, Paired};
+use st_link::registry::{Access, Invitation, Paired};
 use st_link::route::{Listen, Route};
 use st_link::server::{Backend, Server};
 use st_os::clock;
@@ -82,7 +82,7 @@ impl Listeners {
         &self,
         backend: Arc<dyn Backend>,
         mut route: Route,
-        read_only: bool,
+        access: Access,
     ) -> Result<(Invitation, String)> {
         let mut servers = self.0.lock().await;
         let registry = backend.registry().clone();
@@ -109,7 +109,7 @@ impl Listeners {
             }
             route.listen = Some(listen);
         }
-        let invited = registry.change(move |paired| paired.invite(route, read_only, clock::wall()));
+        let invited = registry.change(move |paired| paired.invite(route, access, clock::wall()));
         let invited = invited.await??;
         servers.extend(opened);
         Ok(invited)

@@ -2,6 +2,7 @@
 
 pub mod checkup;
 pub mod control;
+mod conversations;
 mod desktop;
 mod dialogs;
 mod directories;

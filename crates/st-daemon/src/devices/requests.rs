@@ -10,6 +10,7 @@ use st_link::push::Target;
 use st_link::registry::Device;
 use tokio::sync::Semaphore;
 
+use super::conversations::{self, Bookmark, Following};
 use super::failure::{DeviceResult, Failure};
 use super::input_sessions::LastInput;
 use super::session::Outbox;
@@ -29,9 +30,12 @@ pub struct Requests {
     devices: Devices,
     device: String,
     read_only: bool,
+    may_read: bool,
     outbox: Outbox,
     input_queue: InputQueue,
     views: HashMap<u32, View>,
+    conversation: Option<Following>,
+    bookmark: Bookmark,
     uploads: Uploads,
     in_progress: Arc<Semaphore>,
 }
@@ -41,8 +45,11 @@ impl Requests {
         Self {
             device: device.id.clone(),
             read_only: device.read_only,
+            may_read: device.may_read(),
             input_queue: InputQueue::start(devices.clone(), &device.id, outbox.clone(), last_input),
             views: HashMap::new(),
+            conversation: None,
+            bookmark: Bookmark::default(),
             uploads: Uploads::new(devices.0.hub.dirs()),
             in_progress: Arc::new(Semaphore::new(MAX_IN_PROGRESS)),
             outbox,
@@ -54,10 +61,18 @@ impl Requests {
     pub async fn handle(&mut self, message: &[u8]) -> Result<()> {
         let (json, body) = wire::split(message);
         let (call, outcome) = match serde_json::from_slice(json) {
-            Ok(Call { call, request }) if self.read_only && !request.only_watches() => (
-                call,
-                Some(Err(Failure::new(FailureCode::ReadOnly, "This device may only watch."))),
-            ),
+            Ok(Call { call, request }) if request.reads_work() && !self.may_read => {
+                let message = "This device was not paired to see conversations and diffs.";
+                (call, Some(Err(Failure::new(FailureCode::ReadOnly, message))))
+            }
+            Ok(Call { call, request })
+                if self.read_only && !request.only_watches() && !request.reads_work() =>
+            {
+                (
+                    call,
+                    Some(Err(Failure::new(FailureCode::ReadOnly, "This device may only watch."))),
+                )
+            }
             Ok(Call { call, request }) => (call, self.carry_out(call, request, body).await),
             Err(error) => {
                 let (call, failure) = misunderstood(json, &error)?;
@@ -88,6 +103,13 @@ impl Requests {
             }
             Request::Ack { view, bytes } => {
                 self.views.get(&view).inspect(|view| view.acknowledge(bytes));
+                Ok(Reply::Done)
+            }
+            Request::OpenConversation { view, of } => self.open_conversation(view, of),
+            Request::CloseConversation { view } => {
+                if self.conversation.take_if(|open| open.view == view).is_some() {
+                    self.bookmark = Bookmark::default();
+                }
                 Ok(Reply::Done)
             }
             Request::Input { terminal, seq, stamp } => {
@@ -127,8 +149,9 @@ impl Requests {
             .map_err(|_| Failure::busy("Too many requests are in progress."))?;
         let (devices, device, outbox) =
             (self.devices.clone(), self.device.clone(), self.outbox.clone());
+        let bookmark = self.bookmark.clone();
         tokio::spawn(async move {
-            outbox.report(call, carry_out_slowly(&devices, device, request).await).await;
+            outbox.report(call, carry_out_slowly(&devices, device, bookmark, request).await).await;
             drop(place);
         });
         Ok(())
@@ -148,6 +171,16 @@ impl Requests {
         let opened = View::open(hub, &terminal, view, history_bytes, self.outbox.clone()).await?;
         self.views.insert(view, opened);
         if !self.read_only {
+            hub.seen(&terminal);
+        }
+        Ok(Reply::Done)
+    }
+
+    fn open_conversation(&mut self, view: u32, of: String) -> DeviceResult {
+        let (hub, terminal) = (&self.devices.0.hub, of.parse().ok());
+        self.conversation = Some(conversations::follow(hub, of, view, self.outbox.clone())?);
+        self.bookmark = Bookmark::default();
+        if let Some(terminal) = terminal.filter(|_| !self.read_only) {
             hub.seen(&terminal);
         }
         Ok(Reply::Done)
@@ -174,7 +207,12 @@ impl Requests {
     }
 }
 
-async fn carry_out_slowly(devices: &Devices, device: String, request: Request) -> DeviceResult {
+async fn carry_out_slowly(
+    devices: &Devices,
+    device: String,
+    bookmark: Bookmark,
+    request: Request,
+) -> DeviceResult {
     let shared = &devices.0;
     let hub = &shared.hub;
     match request {
@@ -205,6 +243,12 @@ async fn carry_out_slowly(devices: &Devices, device: String, request: Request) -
         Request::SetHooksAuto { on } => shared.hooks.set_auto(on).await,
         Request::LimitRun { run, change } => runs::limit(hub, &device, &run, change).await,
         Request::StopRun { run } => runs::stop(hub, &run).await,
+        Request::OlderItems { of, before } => {
+            conversations::older(hub, &of, before, bookmark).await
+        }
+        Request::WholeItem { of, item } => conversations::whole_item(hub, &of, item).await,
+        Request::WaitingCall { of, prompt } => conversations::waiting_call(hub, &of, &prompt).await,
+        Request::LastReply { of } => conversations::last_reply(hub, &of).await,
         Request::Unpair => {
             shared.registry.withdraw(move |paired| paired.remove(&device)).await?;
             Ok(Reply::Done)

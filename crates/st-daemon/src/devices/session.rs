@@ -14,6 +14,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 use super::Devices;
 use super::failure::DeviceResult;
 use super::requests::Requests;
+use crate::config::Config;
 
 /// A longer `Hello`, or session name in it, ends the connection.
 const MAX_HELLO: usize = 4 << 10;
@@ -137,7 +138,7 @@ async fn converse(
         now: clock::wall(),
         last_input: claim.was_known.then_some(*claim.last_input),
         clock: Some(shared.messages.clock()),
-        features: wire::FEATURES.iter().map(|&name| name.into()).collect(),
+        features: features(),
     };
     let (outbox, outgoing) = mpsc::channel(OUTBOX);
     let requests = Requests::new(devices.clone(), device, Outbox(outbox), claim.last_input);
@@ -223,6 +224,13 @@ async fn changed_after<T>(value: &mut watch::Receiver<T>, due: Instant) -> Resul
 
 async fn send(sender: &mut Sender, event: &Event, body: &[u8]) -> Result<()> {
     timeout(SILENCE, sender.send(&wire::encode(event, body)?)).await?
+}
+
+/// With a mistake in the settings, conversations are offered, and opening one shows the mistake.
+fn features() -> Vec<String> {
+    let reads = Config::load().unwrap_or_default().read_conversations;
+    let offered = wire::FEATURES.iter().filter(|&&name| reads || name != wire::CONVERSATIONS);
+    offered.map(|&name| name.into()).collect()
 }
 
 fn describe_machine(devices: &Devices) -> Result<MachineInfo> {

@@ -21,6 +21,7 @@ use super::panes::Pane;
 use super::probes::Probes;
 use super::spool::Spool;
 use super::waits::Waits;
+use crate::conversations::Source;
 
 pub struct Knowledge {
     pub tracker: Tracker,
@@ -47,6 +48,8 @@ pub struct Followed {
     pub run: Option<Run>,
     /// From when to when that run last waited at a limit.
     pub last_at_limit: Option<RangeInclusive<Timestamp>>,
+    /// The conversation of the last agent in it.
+    pub source: Option<Source>,
     pub pane: Pane,
     /// The number of the last signal that the tracker was given.
     pub last_signal: u64,
@@ -100,6 +103,7 @@ impl Knowledge {
             exit_code: None,
             run: None,
             last_at_limit: None,
+            source: None,
             pane: Pane::default(),
             last_signal: 0,
             last_typed: None,

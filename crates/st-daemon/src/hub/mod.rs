@@ -4,6 +4,7 @@
 pub(crate) mod accept;
 pub(crate) mod announcements;
 mod codex_daemon;
+mod conversations;
 mod ending;
 mod follow;
 mod intake;

@@ -32,6 +32,7 @@ impl Hub {
             let (processes, deadline) = {
                 let knowledge = &mut *self.knowledge();
                 let listing = self.publish(knowledge);
+                knowledge.note_conversations(&listing);
                 knowledge.memory.update(&listing, clock::now());
                 if knowledge.memory.unsaved {
                     self.0.unsaved.notify_one();

@@ -47,6 +47,9 @@ pub struct Device {
     #[serde(with = "base64url::key")]
     pub key: [u8; 32],
     pub read_only: bool,
+    /// Though it is read-only, it may see conversations and diffs.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub conversations: bool,
     pub route: Route,
     pub paired: Timestamp,
     pub expires: Option<Timestamp>,
@@ -71,11 +74,26 @@ pub struct Invitation {
     #[serde(with = "base64url::key")]
     secret_sha256: [u8; 32],
     pub read_only: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub conversations: bool,
     pub route: Route,
     pub expires: Timestamp,
 }
 
+/// What an invitation lets its device do.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Access {
+    pub read_only: bool,
+    #[serde(default)]
+    pub conversations: bool,
+}
+
 impl Device {
+    /// Whether it may see conversations and diffs.
+    pub fn may_read(&self) -> bool {
+        !self.read_only || self.conversations
+    }
+
     pub fn has_expired(&self, now: Timestamp) -> bool {
         self.expires.is_some_and(|expires| expires <= now)
     }
@@ -98,6 +116,7 @@ impl Device {
             id: self.id.clone(),
             name: self.name.clone(),
             read_only: self.read_only,
+            may_read: self.may_read(),
             expires: self.expires,
             notifications: self.notifications,
             subscribed: self.subscription.is_some(),
@@ -111,7 +130,7 @@ impl Paired {
     pub fn invite(
         &mut self,
         route: Route,
-        read_only: bool,
+        Access { read_only, conversations }: Access,
         now: Timestamp,
     ) -> Result<(Invitation, String)> {
         ensure!(
@@ -123,6 +142,7 @@ impl Paired {
             id: st_os::random::name::<8>()?,
             secret_sha256: hash(&secret),
             read_only,
+            conversations,
             route,
             expires: now.plus(INVITATION_LIFETIME),
         };
@@ -156,7 +176,7 @@ impl Paired {
         if self.devices.len() >= MAX_DEVICES {
             return Err(Refusal::Busy);
         }
-        let Invitation { id, read_only, route, .. } = self.invitations.remove(index);
+        let Invitation { id, read_only, conversations, route, .. } = self.invitations.remove(index);
         if route.listen.is_some() && !route.is_plain_http() {
             self.usual_route = Some(route.clone());
         }
@@ -166,6 +186,7 @@ impl Paired {
             name: if name.is_empty() { "device" } else { text::prefix(&name, MAX_NAME) }.into(),
             key: *key,
             read_only,
+            conversations,
             expires: route.is_plain_http().then(|| now.plus(PLAIN_HTTP_LIFETIME)),
             route,
             paired: now,

@@ -111,6 +111,7 @@ fn list(roster: &DeviceList) -> Result<()> {
 fn row(device: &Listed) -> [Cell; 5] {
     let now = clock::wall();
     let mut access = String::from(if device.read_only { "read-only" } else { "full" });
+    access.extend((device.read_only && device.conversations).then_some(" with conversations"));
     access.extend(device.expires.map(|expires| format!(", for {}", age(expires.since(now)))));
     let seen = match device.connected {
         true => "connected".into(),

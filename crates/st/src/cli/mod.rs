@@ -8,14 +8,17 @@ mod doctor;
 mod events;
 mod hooks;
 mod kill;
+mod log;
 mod ls;
 mod man;
 mod new;
 mod pair;
 mod read;
 mod relay;
+mod reply;
 mod restore;
 mod run;
+mod search;
 mod send;
 mod shell_init;
 mod wait;
@@ -50,6 +53,12 @@ enum Command {
     Send(send::Args),
     /// Print a terminal's screen as plain text
     Read(read::Args),
+    /// Print an agent's last reply, whole, as the Markdown that it wrote
+    Reply(reply::Args),
+    /// Print an agent's conversation: prompts, replies and tool calls
+    Log(log::Args),
+    /// Find text in the conversations and histories of all terminals
+    Search(search::Args),
     /// Wait for a state, for text on the screen, or for the program to end
     Wait(wait::Args),
     /// End a terminal and forget it
@@ -116,6 +125,9 @@ fn carry_out(command: Command) -> Result<ExitCode> {
         Command::Ls(args) => ls::run(args),
         Command::Send(args) => send::run(args),
         Command::Read(args) => read::run(args),
+        Command::Reply(args) => reply::run(args),
+        Command::Log(args) => log::run(args),
+        Command::Search(args) => search::run(args),
         Command::Wait(args) => wait::run(args),
         Command::Kill(args) => kill::run(args),
         Command::Doctor(args) => doctor::run(args),

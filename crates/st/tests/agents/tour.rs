@@ -3,6 +3,7 @@
 //! With `ST_TEST_RECORD` set to a directory, each tour is saved there as `AGENT/tour.jsonl`.
 
 mod asking;
+mod reading;
 
 use std::fs;
 use std::path::PathBuf;
@@ -91,6 +92,7 @@ fn tour(kind: AgentKind) {
     if kind == Codex {
         tour.plan_after_the_turn();
     }
+    tour.all_is_read();
     tour.exit();
 }
 
@@ -146,6 +148,7 @@ impl Tour<'_> {
             });
             hold.release();
         });
+        self.replied("Hello there.");
         if self.kind == Codex {
             self.terminal
                 .wait_agent("its reply", |it| it.last_reply.as_deref() == Some("Hello there."));
@@ -285,6 +288,7 @@ impl Tour<'_> {
         let file = self.desk.home.project().join(name);
         let path = file.to_str().unwrap();
         self.turn("take notes", [habits::write(self.kind, path)], "waiting done", || {
+            self.edit_is_read();
             assert_eq!(answer(&self.terminal, Effect::Allow).detail.as_deref(), Some(path));
         });
         assert_eq!(self.desk.home.read(&file), "hi\n");

@@ -16,6 +16,7 @@ macro_rules! on_each {
 mod dialogs;
 mod helpers;
 mod listing;
+mod reading;
 mod repaint;
 mod restart;
 mod rig;

@@ -4,6 +4,7 @@
 mod access;
 mod answers;
 mod bounds;
+mod conversations;
 mod doctor;
 mod environment;
 mod hooks;

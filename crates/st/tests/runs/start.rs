@@ -38,6 +38,7 @@ fn one_command_reaches_the_tui_edits_a_file_through_the_gate_and_ends_with_a_rec
     run.wait_state(State::Working);
     hold.release();
     run.wait_state(State::Done);
+    assert_eq!(site.home.st(&["reply", &run.id]).ok(), "Written.\n");
     let sent = site.provider.wait_request("the turn", |request| !request.tools().is_empty());
     assert_eq!(sent.header("x-api-key"), Some(FAKE_KEY));
     assert!(sent.contains("Answer in Welsh."));
@@ -49,6 +50,14 @@ fn one_command_reaches_the_tui_edits_a_file_through_the_gate_and_ends_with_a_rec
     assert_eq!((&receipt["status"], &receipt["cause"]), (&"stopped".into(), &"exited".into()));
     assert!(run.dir().transcripts().join("root.jsonl").is_file());
     assert!(run.st("start", &["-d"]).fails(1).contains("a run starts once"));
+
+    assert!(site.home.st(&["log", &run.id]).ok().contains("│ +contained"));
+    let (projects, moved) =
+        (run.dir().mount().join("home/.claude/projects"), site.home.path().join("moved"));
+    fs::rename(&projects, &moved).unwrap();
+    std::os::unix::fs::symlink(moved, projects).unwrap();
+    let linked = site.home.st(&["log", &run.id]);
+    assert!(linked.stderr.contains("cannot read the transcript of run"), "{linked:?}");
 
     let branch = run.st("apply", &[]).ok();
     assert_eq!(site.git(&["show", &format!("{}:hello.txt", branch.trim())]), "contained");

@@ -4,7 +4,7 @@ const START: Timestamp = Timestamp(0);
 
 fn invite(paired: &mut Paired, app: &str, name: &str) -> Pair {
     let route = Route { base: app.parse().unwrap(), app: app.parse().unwrap(), listen: None };
-    Pair { secret: paired.invite(route, false, START).unwrap().1, name: name.into() }
+    Pair { secret: paired.invite(route, Access::default(), START).unwrap().1, name: name.into() }
 }
 
 #[test]

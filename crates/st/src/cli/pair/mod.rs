@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use st_daemon::devices::control::{Action, Invited, Listed, Progress};
+use st_link::registry::Access;
 use st_link::relay::Settings;
 use st_link::route::Route;
 use st_os::dirs::Dirs;
@@ -29,12 +30,15 @@ pub struct Args {
     /// The device may watch, but not type, answer, start, end or install anything
     #[arg(long)]
     read_only: bool,
+    /// With --read-only: it may also see agents' conversations and diffs
+    #[arg(long, requires = "read_only")]
+    conversations: bool,
     /// Print {"url", "expires"} and return without waiting
     #[arg(long)]
     json: bool,
 }
 
-pub fn run(Args { route: mut flags, read_only, json }: Args) -> Result<ExitCode> {
+pub fn run(Args { route: mut flags, read_only, conversations, json }: Args) -> Result<ExitCode> {
     let dirs = Dirs::open()?;
     let usual: Option<Route> = ask(&dirs, Action::Prepare)?;
     let interactive = !json && guide::can_ask();
@@ -54,7 +58,8 @@ pub fn run(Args { route: mut flags, read_only, json }: Args) -> Result<ExitCode>
         guide::confirm_plain_http(interactive)?;
     }
 
-    let invited: Invited = ask(&dirs, Action::Invite { route: route.into(), read_only })?;
+    let access = Access { read_only, conversations };
+    let invited: Invited = ask(&dirs, Action::Invite { route: route.into(), access })?;
     let withdraw = || ask::<()>(&dirs, Action::Withdraw { invitation: invited.id.clone() });
     // Only once the port is ours, or Tailscale would publish whatever else listens there.
     if let Some((tailscale, target)) = served {
@@ -67,7 +72,7 @@ pub fn run(Args { route: mut flags, read_only, json }: Args) -> Result<ExitCode>
     }
 
     let interrupted = Flag::raised_by(&[Signal::HUP, Signal::INT, Signal::TERM])?;
-    show(&invited, read_only).inspect_err(|_| drop(withdraw()))?;
+    show(&invited, access).inspect_err(|_| drop(withdraw()))?;
     let Some(device) = wait(&dirs, &invited, &interrupted)? else {
         withdraw()?;
         bail!("nothing was paired, and the link no longer works");
@@ -109,8 +114,12 @@ fn plan_tailscale(flags: &mut RouteFlags) -> Result<(Tailscale, String)> {
     Ok((tailscale, target))
 }
 
-fn show(Invited { url, route, .. }: &Invited, read_only: bool) -> Result<()> {
-    let power = if read_only { "watch your terminals" } else { "type in your terminals" };
+fn show(Invited { url, route, .. }: &Invited, access: Access) -> Result<()> {
+    let power = match access {
+        Access { read_only: false, .. } => "type in your terminals",
+        Access { conversations: true, .. } => "watch your terminals, conversations and diffs",
+        _ => "watch your terminals",
+    };
     say(format_args!("This link works once, for ten minutes. Whoever uses it can {power}."));
     if route.base.is_loopback() {
         say("Open the link in a browser on this machine.");
