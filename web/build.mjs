@@ -74,7 +74,11 @@ for (const name of readdirSync(join(web, 'static'))) files.set(name, source(`sta
 
 // The bundled libraries' licences ask to travel with their code.
 const libraries = Object.keys(JSON.parse(source('package.json')).dependencies).filter((name) => name !== 'esbuild');
-const licence = (name) => `${name}\n\n${readFileSync(join(packages, 'node_modules', name, 'LICENSE'))}`;
+function licence(name) {
+  const directory = join(packages, 'node_modules', name);
+  const file = readdirSync(directory).find((file) => /^license$/i.test(file));
+  return `${name}\n\n${readFileSync(join(directory, file))}`;
+}
 files.set('licenses.txt', Buffer.from(libraries.map(licence).join('\n\n')));
 
 // The worker's bytes change with every other file's, which is what makes a browser update it.

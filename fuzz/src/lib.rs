@@ -2,18 +2,21 @@
 
 mod agents;
 mod conversations;
+mod review;
 mod runs;
 mod settings;
 mod terminals;
 
 pub type Target = (&'static str, fn(&[u8]));
 
-pub const TARGETS: [Target; 10] = [
+pub const TARGETS: [Target; 12] = [
     ("hook", agents::hook),
     ("states", agents::states),
     ("conversations", conversations::transcript),
     ("config", conversations::config),
     ("settings", settings::install_and_uninstall),
+    ("git", review::git_output),
+    ("project", review::project),
     ("screen", terminals::screen),
     ("frames", terminals::frames),
     ("events", runs::events),

@@ -15,12 +15,16 @@ import { machineById, machines } from './state/machines';
 import { currentRoute, paths, type Route } from './state/route';
 import { Empty } from './ui/controls';
 import { wideScreen } from './ui/display';
+import { onDemand } from './ui/on-demand';
 import { Page } from './ui/page';
 import { explain } from './ui/text';
 import { Toasts } from './ui/toast';
 
 /** Durations on screen count in seconds. */
 const CLOCK_MS = 1000;
+
+const ReviewScreen = onDemand('Changes', async () => (await import('./review/screen')).ReviewScreen);
+const WorktreesScreen = onDemand('Worktrees', async () => (await import('./review/worktrees')).WorktreesScreen);
 
 export function App({ problem }: { problem: string | undefined }) {
   const [, redraw] = useReducer<number, void>((count) => count + 1, 0);
@@ -77,6 +81,10 @@ function detailFor(route: Route): ComponentChildren {
       return <ConversationEntry machine={machine} of={route.id} />;
     case 'run':
       return <RunScreen machine={machine} id={route.id} />;
+    case 'review':
+      return <ReviewScreen machine={machine} kind={route.kind} name={route.name} />;
+    case 'worktrees':
+      return <WorktreesScreen machine={machine} />;
     case 'hooks':
       return <HooksScreen machine={machine} />;
     case 'notifications':

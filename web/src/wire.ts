@@ -214,6 +214,51 @@ prompt: string,
  */
 question: string | null, choices: Array<Choice>, };
 
+export type Diff = {
+/**
+ * Names the files as they were when this was made.
+ */
+id: string, kind: SubjectKind, name: string,
+/**
+ * Null in a repository that had no commit.
+ */
+base: string | null, branch: string | null,
+/**
+ * The branch that a worktree is merged into.
+ */
+target: string | null,
+/**
+ * Where its agent is, or was.
+ */
+terminal: TerminalId | null,
+/**
+ * The piece of a contained run's work that this is, and all its pieces.
+ */
+part: string | null, parts: Array<string>, files: Array<ChangedFile>,
+/**
+ * What is missing from `files`, or may surprise.
+ */
+notes: Array<string>, };
+
+export type DiffLine = { kind: LineKind,
+/**
+ * In the earlier file for a removed line, and otherwise in the later.
+ */
+number: number, text: string,
+/**
+ * It was added since the last look.
+ */
+new: boolean, };
+
+/**
+ * A stretch of one file's hunks.
+ */
+export type DiffPage = { lines: Array<DiffLine>,
+/**
+ * How many lines follow these.
+ */
+more: number, };
+
 export type Effect = "allow" | "allow_more" | "deny" | "other" | "terminal";
 
 /**
@@ -250,6 +295,8 @@ notes: Array<string>,
 problem: string | null, };
 
 export type FailureCode = "read_only" | "unsupported" | "invalid" | "not_found" | "stale" | "unconfirmed" | "dialog_open" | "unrecognised" | "not_submitted" | "late" | "unseen" | "unknown" | "subscription_ended" | "busy" | "error";
+
+export type FileStatus = "added" | "changed" | "deleted" | "renamed";
 
 /**
  * A device's first message. The answer is a `welcome` or a `refused` event.
@@ -310,6 +357,8 @@ export type Limits = { max_requests: number | null, max_tokens: number | null, m
  */
 max_quota: number | null, };
 
+export type LineKind = "hunk" | "same" | "added" | "removed" | "note";
+
 export type Listing = {
 /**
  * Those waiting for a person come first, longest wait first.
@@ -324,6 +373,23 @@ runs: Array<Run>,
  */
 restorable: Array<Restorable>, };
 
+/**
+ * What discarding a worktree would take away, each as a phrase.
+ */
+export type Losses = {
+/**
+ * Work that is not merged. A ref keeps it.
+ */
+recoverable: Array<string>,
+/**
+ * What git cannot keep.
+ */
+for_good: Array<string>,
+/**
+ * Stands for all that is lost for good, including what `for_good` only counts.
+ */
+id: string, };
+
 export type MachineInfo = { id: string, name: string,
 /**
  * `linux` or `macos`.
@@ -333,6 +399,14 @@ os: string, st_version: string, home: string,
  * The agents that `start` can start.
  */
 agents: Array<AgentKind>, };
+
+export type MergeResult = { "result": "merged", target: string, commit: string, } | { "result": "conflict", target: string, files: Array<string>, request: string, };
+
+export type NewTask = { cwd: string, agent: AgentKind | null, name: string | null, prompt: string | null, worktree: boolean,
+/**
+ * The set-up command that the person has read and agreed to.
+ */
+approve_setup: string | null, };
 
 export type Notifications = { waiting: boolean, done: boolean, failed: boolean, };
 
@@ -345,6 +419,15 @@ secret: string,
  * What `st devices` calls this device.
  */
 name: string, };
+
+/**
+ * What a new worktree of a repository would begin with.
+ */
+export type Project = { branch: string | null,
+/**
+ * The set-up command of its `.st.toml`.
+ */
+setup: string | null, approved: boolean, };
 
 export type Prompt = {
 /**
@@ -542,6 +625,8 @@ export type Subagent = { id: string, kind: string | null, description: string | 
 
 export type SubagentSpend = { id: string, requests: number, tokens: number | null, };
 
+export type SubjectKind = "terminal" | "worktree" | "run";
+
 /**
  * A browser's push subscription. Keys are unpadded base64url.
  */
@@ -570,7 +655,11 @@ exit_code: number | null,
 /**
  * The contained run that this terminal shows.
  */
-run_id: string | null, agent: Agent | null, };
+run_id: string | null, agent: Agent | null,
+/**
+ * Null outside a git repository, in a contained run, and until it is first counted.
+ */
+git: Checkout | null, };
 
 export type TerminalCard = { terminal: TerminalId,
 /**
@@ -648,3 +737,20 @@ features: Array<string>,
  * What stamps count from.
  */
 clock?: Clock, };
+
+/**
+ * A worktree that st made.
+ */
+export type WorktreeInfo = { name: string, path: string, repository: string, branch: string,
+/**
+ * The commit that it began from, or that was last merged.
+ */
+base: string,
+/**
+ * The branch that it is merged into. Null if it began on a detached head.
+ */
+target: string | null, terminal: TerminalId | null,
+/**
+ * Its directory has been deleted.
+ */
+missing: boolean, };

@@ -4,6 +4,7 @@
 
 mod conversations;
 mod devices;
+mod diff;
 mod gate;
 mod hook;
 mod measure;
@@ -38,6 +39,7 @@ const AREAS: &[Area] = &[
     ("gate", gate::run),
     ("observe", observe::run),
     ("runs", runs::run),
+    ("diff", diff::run),
 ];
 
 fn main() -> ExitCode {

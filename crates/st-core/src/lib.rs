@@ -15,6 +15,7 @@ pub mod ids;
 pub mod label;
 pub mod listing;
 mod payload;
+pub mod review;
 pub mod run;
 mod screen;
 pub mod signal;

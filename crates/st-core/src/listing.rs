@@ -5,6 +5,7 @@ use ts_rs::TS;
 
 use crate::agent::AgentKind;
 use crate::ids::TerminalId;
+use crate::review::Checkout;
 use crate::run::Run;
 use crate::time::Timestamp;
 
@@ -48,6 +49,9 @@ pub struct Terminal {
     /// The contained run that this terminal shows.
     pub run_id: Option<String>,
     pub agent: Option<Agent>,
+    /// Null outside a git repository, in a contained run, and until it is first counted.
+    #[serde(default)]
+    pub git: Option<Checkout>,
 }
 
 /// An agent that runs in no `st` terminal.

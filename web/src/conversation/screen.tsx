@@ -4,6 +4,7 @@ import { useState } from 'preact/hooks';
 import { LinkNotice } from '../parts/notices';
 import { PromptCard } from '../parts/prompt-card';
 import { agentLook, agentTitle, program, terminalLook } from '../parts/words';
+import { ChangesLink } from '../review/link';
 import type { Machine } from '../state/machine';
 import { machines } from '../state/machines';
 import { paths, replace } from '../state/route';
@@ -47,6 +48,7 @@ export function ConversationScreen({ machine, of }: { machine: Machine; of: stri
           {others} waiting
         </a>
       )}
+      {terminal && <ChangesLink machine={machine} terminal={terminal} />}
       {terminal && <IconButton icon="shell" label="Terminal" onClick={showTerminal} />}
     </>
   );

@@ -2,13 +2,14 @@
 
 import type { ComponentChildren } from 'preact';
 import { isReadable, startOfReply } from '../conversation/ask';
+import { Counts } from '../review/counts';
 import type { Machine } from '../state/machine';
 import { paths } from '../state/route';
 import { Badge } from '../ui/controls';
 import { Icon, type IconName } from '../ui/icon';
 import { Markdown } from '../ui/markdown';
 import { capitalised, oneLine, plural, visible } from '../ui/text';
-import type { Agent, Elsewhere, Restorable, Subagent, Terminal } from '../wire';
+import type { Agent, Checkout, Elsewhere, Restorable, Subagent, Terminal } from '../wire';
 import { agentLook, agentTitle, commandLine, directory, type Look, terminalLook } from './words';
 
 /** A row names this many subagents and counts the rest. The terminal's menu lists them all. */
@@ -19,11 +20,12 @@ interface SummaryProps {
   look: Look;
   note: string;
   agent?: Agent | null;
+  git?: Checkout | null;
   /** The start of its last reply, where that is not in `agent`. */
   reply?: string | undefined;
 }
 
-export function Summary({ title, look, note, agent, reply }: SummaryProps) {
+export function Summary({ title, look, note, agent, git, reply }: SummaryProps) {
   return (
     <>
       <Badge icon={look.icon} tone={look.tone} />
@@ -32,6 +34,12 @@ export function Summary({ title, look, note, agent, reply }: SummaryProps) {
           <span class="row-title clip">{title}</span> <span class={`row-state tone-${look.tone}`}>{look.label}</span>
         </div>
         <div class="row-note clip">{note}</div>
+        {git && (
+          <div class="row-line row-note">
+            <span class="clip">{oneLine(git.branch ?? 'No branch')}</span>
+            {git.files > 0 && <Counts added={git.added} removed={git.removed} />}
+          </div>
+        )}
         {agent && <Facts agent={agent} reply={agent.last_reply ?? reply} />}
       </div>
     </>
@@ -55,6 +63,7 @@ export function TerminalRow({ machine, terminal }: { machine: Machine; terminal:
           note={whatAndWhere(machine, terminal.agent?.kind, terminal)}
           agent={terminal.agent}
           reply={terminal.agent ? startOfReply(machine, terminal.id, terminal.agent) : undefined}
+          git={terminal.git}
         />
       </a>
     </li>

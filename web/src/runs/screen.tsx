@@ -2,6 +2,7 @@
 
 import { useState } from 'preact/hooks';
 import { LinkNotice } from '../parts/notices';
+import { canReview } from '../review/link';
 import type { Machine } from '../state/machine';
 import { paths } from '../state/route';
 import { Badge, Empty, Notice, Problem, Section } from '../ui/controls';
@@ -45,6 +46,11 @@ export function RunScreen({ machine, id }: { machine: Machine; id: string }) {
         {terminal && (
           <a class="button" href={paths.terminal(machine.id, terminal.id)}>
             <Icon name="shell" /> Terminal
+          </a>
+        )}
+        {canReview(machine) && (
+          <a class="button" href={paths.review(machine.id, 'run', id)}>
+            Changes
           </a>
         )}
         {run && stop?.status !== 'stopped' && !machine.readOnly && (

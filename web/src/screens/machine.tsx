@@ -5,6 +5,7 @@ import { isFinal } from '../link/trouble';
 import { AppNotices, LinkNotice, lastSeen, MachineNotices } from '../parts/notices';
 import { PromptCard } from '../parts/prompt-card';
 import { ElsewhereRow, RestorableRow, TerminalRow } from '../parts/rows';
+import { canReview } from '../review/link';
 import { RunRow } from '../runs/summary';
 import type { Machine } from '../state/machine';
 import { forget, machines } from '../state/machines';
@@ -160,6 +161,9 @@ function MachineMenu({ machine, onClose }: { machine: Machine; onClose: () => vo
   return (
     <Sheet title={name} onClose={onClose}>
       <div class="list">
+        {canReview(machine) && (
+          <MenuItem icon="branch" label="Worktrees" onClick={open(paths.page(machine.id, 'worktrees'))} />
+        )}
         <MenuItem icon="bell" label="Notifications" onClick={open(paths.page(machine.id, 'notifications'))} />
         <MenuItem icon="hook" label="st and agent hooks" onClick={open(paths.page(machine.id, 'hooks'))} />
         <MenuItem icon="scan" label="Add a machine" onClick={open(paths.add)} />

@@ -1,9 +1,11 @@
 // Where in the app the person is. It lives in the fragment, so any static host can serve every screen.
 
 import { isPairingFragment } from '../link/pairing';
+import type { SubjectKind } from '../wire';
 import { changed } from './changes';
 
-const PAGES = ['hooks', 'notifications', 'new'] as const;
+const PAGES = ['hooks', 'notifications', 'new', 'worktrees'] as const;
+const SUBJECTS: SubjectKind[] = ['terminal', 'worktree', 'run'];
 
 /** How a terminal is shown. `keys` is its screen with live keys on. Without one, an agent shows its conversation. */
 const FACES = ['conversation', 'screen', 'keys'] as const;
@@ -11,6 +13,7 @@ export type Face = (typeof FACES)[number];
 
 export type Route =
   | { screen: 'home' | 'add' | 'invited'; machine?: undefined }
+  | { screen: 'review'; machine: string; kind: SubjectKind; name: string }
   | { screen: 'machine' | (typeof PAGES)[number]; machine: string }
   | { screen: 'terminal'; machine: string; id: string; face: Face | undefined }
   | { screen: 'run' | 'elsewhere'; machine: string; id: string };
@@ -18,6 +21,8 @@ export type Route =
 export const paths = {
   home: '#/',
   add: '#/add',
+  review: (machine: string, kind: SubjectKind, name: string) =>
+    `#/m/${machine}/changes/${kind}?${new URLSearchParams({ name })}`,
   machine: (machine: string) => `#/m/${machine}`,
   page: (machine: string, page: (typeof PAGES)[number]) => `#/m/${machine}/${page}`,
   terminal: (machine: string, id: string, face?: Face) => `#/m/${machine}/t/${id}${face ? `/${face}` : ''}`,
@@ -29,6 +34,9 @@ export function currentRoute(): Route {
   if (isPairingFragment(location.hash)) return { screen: 'invited' };
   const [, first, machine, page, id, face] = location.hash.split('/');
   if (first !== 'm' || !machine) return { screen: first === 'add' ? 'add' : 'home' };
+  const [subject, query] = id?.split('?') ?? [];
+  const kind = page === 'changes' ? SUBJECTS.find((known) => known === subject) : undefined;
+  if (kind) return { screen: 'review', machine, kind, name: new URLSearchParams(query).get('name') ?? '' };
   if (id && page === 't') return { screen: 'terminal', machine, id, face: FACES.find((known) => known === face) };
   if (id && (page === 'r' || page === 'e')) return { screen: page === 'r' ? 'run' : 'elsewhere', machine, id };
   return { screen: PAGES.find((known) => known === page) ?? 'machine', machine };

@@ -5,6 +5,7 @@ import { isReadable } from '../conversation/ask';
 import { LinkNotice } from '../parts/notices';
 import { PromptCard } from '../parts/prompt-card';
 import { program, terminalLook } from '../parts/words';
+import { ChangesLink } from '../review/link';
 import type { Machine } from '../state/machine';
 import { machines } from '../state/machines';
 import { paths, replace } from '../state/route';
@@ -78,6 +79,7 @@ function OpenTerminal({ machine, terminal, keys }: { machine: Machine; terminal:
           {others} waiting
         </a>
       )}
+      <ChangesLink machine={machine} terminal={terminal} />
       {isReadable(machine, terminal.agent) && (
         <IconButton
           icon="talk"

@@ -143,6 +143,20 @@ export function Field({ label, onChange, ...input }: FieldProps) {
   );
 }
 
+interface TextAreaProps extends Pick<FieldProps, 'label' | 'value' | 'onChange' | 'placeholder' | 'maxLength'> {
+  autofocus?: boolean;
+}
+
+/** For prose, so the keyboard corrects it. */
+export function TextArea({ label, onChange, ...area }: TextAreaProps) {
+  return (
+    <label class="field">
+      <span class="section-title">{label}</span>
+      <textarea rows={3} onInput={(event) => onChange(event.currentTarget.value)} {...area} />
+    </label>
+  );
+}
+
 /** A form that is handled here: the page never navigates. */
 export function Form({ onSubmit, children }: { onSubmit: () => void; children: ComponentChildren }) {
   return (

@@ -40,11 +40,13 @@ const CARD_PX = 200;
 interface PageProps extends BarProps {
   /** The machines whose waiting agents are at the top of this page. */
   lists?: readonly Machine[];
+  /** Stays in sight under the scrolling body. */
+  footer?: ComponentChildren;
   children: ComponentChildren;
 }
 
 /** Its bar counts whoever waits out of sight: a tap on a notification may do no more than raise the app. */
-export function Page({ children, lists = [], actions, ...bar }: PageProps) {
+export function Page({ children, lists = [], actions, footer, ...bar }: PageProps) {
   const scroller = useRef<HTMLDivElement>(null);
   const [scrolled, setScrolled] = useState(false);
   const waiting = waitingOn(machines().filter((machine) => machine.live));
@@ -70,6 +72,7 @@ export function Page({ children, lists = [], actions, ...bar }: PageProps) {
       <div ref={scroller} class="scroller" onScroll={(event) => setScrolled(event.currentTarget.scrollTop > CARD_PX)}>
         <div class="content">{children}</div>
       </div>
+      {footer}
     </div>
   );
 }

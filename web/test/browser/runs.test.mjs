@@ -67,7 +67,12 @@ describe('a contained run on the phone', () => {
     await phone.button('Set the limit').tap();
     await phone.sees('Now tell Claude Code to go on');
     const task = { subagent_type: 'worker', description: 'Count the files', prompt: 'Count them.' };
-    await machine.script('Go on.', { tools: [['Agent', task]] }, { text: 'Handed over.' });
+    await machine.script(
+      'Go on.',
+      { shell: ['echo made inside >made'] },
+      { tools: [['Agent', task]] },
+      { text: 'Handed over.' },
+    );
     await phone.button('Terminal').tap();
     await phone.terminalShows('❯');
     await say('Go on.');
@@ -105,5 +110,18 @@ describe('a contained run on the phone', () => {
     assert.equal((await machine.json('run', 'report', run)).stop.status, 'stopped');
     assert.equal(await phone.button('Stop').count(), 0);
     await phone.audit('run-stopped');
+  });
+
+  step('its work is reviewed, and applied as a branch', async () => {
+    await page.getByRole('link', { name: 'Changes' }).tap();
+    await phone.sees('made inside');
+    assert.deepEqual(
+      (await machine.json('diff', run)).files.map(({ path }) => path),
+      ['made'],
+    );
+    await phone.button('Apply').tap();
+    await phone.button('Make the branch').tap();
+    await phone.sees(`It is on the branch st/${run}/root.`);
+    assert.equal((await machine.run('git', 'show', `st/${run}/root:made`)).stdout, 'made inside\n');
   });
 });

@@ -14,8 +14,8 @@ mod variables;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::profile::Profile;
 pub(crate) use self::profile::{CommandsInStatus, PLAIN};
+pub use self::profile::{FirstPrompt, Profile};
 pub use self::variables::{Names, Variables};
 use crate::agent::AgentKind;
 

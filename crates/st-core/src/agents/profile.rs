@@ -13,6 +13,7 @@ pub struct Profile {
     pub(crate) title: &'static str,
     /// The argument that, before a session's id, opens that conversation again.
     pub resume: &'static str,
+    pub first_prompt: FirstPrompt,
     pub variables: Variables,
     /// What may leave of a hook's payload; `None` if that names no event.
     pub(crate) read_payload: fn(&Object) -> Option<HookEvent>,
@@ -62,6 +63,16 @@ pub struct Profile {
     pub(crate) steps: fn(&HookEvent, &mut Notes) -> Vec<Step>,
 }
 
+/// How it is given a prompt to begin with, and still stays open afterwards.
+#[derive(Clone, Copy)]
+pub enum FirstPrompt {
+    /// After `--`.
+    Argument,
+    /// As this flag's value.
+    Flag(&'static str),
+    Typed,
+}
+
 pub(crate) struct CommandsInStatus {
     /// Whether the record with this id stands for a command, and not for an agent.
     pub(crate) is_command: fn(&str) -> bool,
@@ -73,6 +84,7 @@ pub(crate) struct CommandsInStatus {
 pub(crate) const PLAIN: Profile = Profile {
     title: "",
     resume: "",
+    first_prompt: FirstPrompt::Typed,
     variables: Variables {
         sign: None,
         session: Names(""),

@@ -10,6 +10,7 @@ use crate::agent::AgentKind;
 use crate::conversation::Item;
 use crate::ids::TerminalId;
 use crate::listing::Listing;
+use crate::review::{Diff, DiffPage, Losses, MergeResult, Project, WorktreeInfo};
 use crate::run::RunStop;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
@@ -118,6 +119,35 @@ pub enum Reply {
     },
     RunStopped {
         stop: RunStop,
+    },
+    Project {
+        project: Project,
+    },
+    TaskStarted {
+        terminal: TerminalId,
+        notes: Vec<String>,
+    },
+    Worktrees {
+        worktrees: Vec<WorktreeInfo>,
+    },
+    Diff {
+        diff: Box<Diff>,
+    },
+    DiffPage {
+        page: DiffPage,
+    },
+    Merge {
+        merge: MergeResult,
+    },
+    Applied {
+        branch: String,
+    },
+    Losses {
+        losses: Losses,
+    },
+    /// `kept` is the ref that has the work, if there was any.
+    Discarded {
+        kept: Option<String>,
     },
     Clock {
         clock: Clock,

@@ -20,7 +20,7 @@ pub use request::*;
 /// Raised only for a change that an older reader would misunderstand.
 pub const VERSION: u32 = 1;
 /// `Welcome::features`. docs/protocol.md says what each one adds.
-pub const FEATURES: &[&str] = &["cards", "stamps", "view_history", CONVERSATIONS];
+pub const FEATURES: &[&str] = &["cards", "review", "stamps", "view_history", CONVERSATIONS];
 /// The feature that a machine leaves out while its user has turned reading off.
 pub const CONVERSATIONS: &str = "conversations";
 pub const NOISE_SUITE: &str = "Noise_IK_25519_ChaChaPoly_SHA256";

@@ -6,6 +6,7 @@ use ts_rs::TS;
 use super::{Answer, Clock, Notifications, Stamp, Subscription};
 use crate::agent::AgentKind;
 use crate::ids::TerminalId;
+use crate::review::SubjectKind;
 use crate::run::LimitChange;
 
 /// Every message after `Hello`.
@@ -178,6 +179,45 @@ pub enum Request {
     LastReply {
         of: String,
     },
+    /// What a worktree made from `cwd` would begin with.
+    Project {
+        cwd: String,
+    },
+    /// As `start`, on a prompt or in a new worktree.
+    StartTask {
+        task: NewTask,
+    },
+    Worktrees,
+    /// Looks at a terminal's, a worktree's or a run's changes. `part` is a piece of a run's work.
+    Diff {
+        kind: SubjectKind,
+        name: String,
+        part: Option<String>,
+    },
+    /// Lines of `files[file]` of the `Diff` with this id, beginning at the line `from`.
+    DiffPage {
+        diff: String,
+        file: u32,
+        from: u32,
+    },
+    /// Merges the worktree of the `Diff` with this id, if it holds exactly that.
+    Merge {
+        diff: String,
+        squash: bool,
+        message: Option<String>,
+    },
+    /// Makes a branch of the contained run's work that the `Diff` with this id shows.
+    Apply {
+        diff: String,
+    },
+    Losses {
+        worktree: String,
+    },
+    /// Ends a worktree's terminals and removes it, if its `Losses` still have this id.
+    Discard {
+        worktree: String,
+        losses: String,
+    },
     /// Revokes this device.
     Unpair,
 }
@@ -193,6 +233,9 @@ impl Request {
                 | Self::WholeItem { .. }
                 | Self::WaitingCall { .. }
                 | Self::LastReply { .. }
+                | Self::Worktrees
+                | Self::Diff { .. }
+                | Self::DiffPage { .. }
         )
     }
 
@@ -218,4 +261,15 @@ impl Request {
 pub struct Size {
     pub cols: u16,
     pub rows: u16,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct NewTask {
+    pub cwd: String,
+    pub agent: Option<AgentKind>,
+    pub name: Option<String>,
+    pub prompt: Option<String>,
+    pub worktree: bool,
+    /// The set-up command that the person has read and agreed to.
+    pub approve_setup: Option<String>,
 }

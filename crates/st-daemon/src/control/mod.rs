@@ -57,6 +57,13 @@ pub enum Request {
     },
     /// Gives every `Conversation`, as fresh as `List`.
     Conversations,
+    /// Has `text` typed and submitted once the terminal's agent shows its prompt box.
+    FirstPrompt {
+        terminal: TerminalId,
+        text: String,
+    },
+    /// Has every terminal's changed lines counted again.
+    Recount,
     /// Has every holder put back a socket or a record that is missing.
     Repair,
     /// Gives a `bool`: whether the caller runs under a coding agent.

@@ -46,6 +46,15 @@ impl Services {
                 let sender = if under_agent { Sender::Agent } else { Sender::Script };
                 to_raw_value(&hub.send(&terminal, message, sender).await?)?
             }
+            Request::FirstPrompt { terminal, text } => {
+                let sender = if is_under_agent() { Sender::Agent } else { Sender::Script };
+                hub.type_first_prompt(terminal, text, sender);
+                to_raw_value(&())?
+            }
+            Request::Recount => {
+                hub.recount();
+                to_raw_value(&())?
+            }
             Request::Devices(action) => {
                 to_raw_value(&self.devices.control(action, is_under_agent()).await?)?
             }

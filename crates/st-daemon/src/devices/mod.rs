@@ -14,9 +14,11 @@ mod listeners;
 mod messages;
 mod notifier;
 mod requests;
+mod reviews;
 mod runs;
 mod session;
 mod startable;
+mod tasks;
 mod terminals;
 mod typing;
 mod unseen;
@@ -64,6 +66,7 @@ struct Shared {
     messages: messages::Messages,
     dialogs: dialogs::Dialogs,
     hooks: hooks::HookStatus,
+    reviews: reviews::Reviews,
     startable: startable::Startable,
     desktop: desktop::Desktop,
     pusher: Pusher,
@@ -84,6 +87,7 @@ impl Devices {
             messages: messages::Messages::new(),
             dialogs: dialogs::Dialogs::start(hub.clone()),
             hooks: hooks::HookStatus::start(hub.dirs().clone()),
+            reviews: reviews::Reviews::default(),
             startable: startable::Startable::new(hub.dirs().clone()),
             desktop: desktop::Desktop::default(),
             pusher: Pusher::new(registry.clone(), hub.dirs().clone()),

@@ -17,7 +17,7 @@ use super::session::Outbox;
 use super::typing::{HELD_UP, Input, InputQueue, Keys};
 use super::uploads::Uploads;
 use super::view::View;
-use super::{Devices, directories, notifier, runs, terminals};
+use super::{Devices, directories, notifier, reviews, runs, tasks, terminals};
 use crate::hub::Message;
 
 /// Open views on one connection. One more is refused, so that all of a device's connections
@@ -249,6 +249,20 @@ async fn carry_out_slowly(
         Request::WholeItem { of, item } => conversations::whole_item(hub, &of, item).await,
         Request::WaitingCall { of, prompt } => conversations::waiting_call(hub, &of, &prompt).await,
         Request::LastReply { of } => conversations::last_reply(hub, &of).await,
+        Request::Project { cwd } => reviews::project(hub, &cwd).await,
+        Request::StartTask { task } => tasks::start(hub, task).await,
+        Request::Worktrees => reviews::worktrees(hub).await,
+        Request::Diff { kind, name, part } => {
+            let may_act = shared.registry.current().device(&device).is_some_and(|it| !it.read_only);
+            shared.reviews.open(hub, (kind, name), part, may_act).await
+        }
+        Request::DiffPage { diff, file, from } => shared.reviews.page(&diff, file, from).await,
+        Request::Merge { diff, squash, message } => {
+            shared.reviews.merge(hub, &diff, squash, message).await
+        }
+        Request::Apply { diff } => shared.reviews.apply(hub, &diff).await,
+        Request::Losses { worktree } => reviews::losses(hub, &worktree).await,
+        Request::Discard { worktree, losses } => reviews::discard(hub, &worktree, losses).await,
         Request::Unpair => {
             shared.registry.withdraw(move |paired| paired.remove(&device)).await?;
             Ok(Reply::Done)

@@ -29,6 +29,18 @@ pub async fn start(
     name: Option<String>,
     size: Option<wire::Size>,
 ) -> DeviceResult {
+    let spec = prepare(hub, cwd, agent, name, size).await?;
+    Ok(Reply::Started { terminal: hub.start_terminal(spec).await? })
+}
+
+/// With the environment that the user's shell has in `cwd`.
+pub async fn prepare(
+    hub: &Hub,
+    cwd: &str,
+    agent: Option<AgentKind>,
+    name: Option<String>,
+    size: Option<wire::Size>,
+) -> DeviceResult<Spec> {
     let directory = directories::resolve(cwd, &st_os::dirs::home()?);
     let spec = Spec {
         name: name.filter(|name| !name.is_empty()),
@@ -48,7 +60,7 @@ pub async fn start(
         let why = login.problem.unwrap_or("add it in your shell's start-up files".into());
         return Err(anyhow!("your login shell has no {agent} on its PATH there; {why}").into());
     }
-    Ok(Reply::Started { terminal: hub.start_terminal(spec.with_login(login)).await? })
+    Ok(spec.with_login(login))
 }
 
 pub async fn rename(hub: &Hub, terminal: &TerminalId, name: String) -> DeviceResult {

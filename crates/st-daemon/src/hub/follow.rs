@@ -122,7 +122,10 @@ impl Hub {
     /// An exit that is told of at the start waits in `exit_code` for the signals from before it.
     fn take_event(&self, id: &TerminalId, event: Event, exit_code: &mut Option<i32>) {
         match event {
-            Event::Activity => return self.scan(id),
+            Event::Activity => {
+                self.scan(id);
+                return self.recount_after_activity(id);
+            }
             Event::Attached => return self.seen(id),
             // A hook that ran before this may have said how the turn ended.
             _ => self.read_spool(),

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use st_core::ids::TerminalId;
 use st_core::listing::{self, Agent, Listing, State};
+use st_core::review::Checkout;
 use st_core::run::Run;
 use st_core::signal::Signal;
 use st_core::time::{Moment, Timestamp};
@@ -51,6 +52,9 @@ pub struct Followed {
     /// The conversation of the last agent in it.
     pub source: Option<Source>,
     pub pane: Pane,
+    pub checkout: Option<Checkout>,
+    /// Its files may have changed since `checkout` was counted.
+    pub needs_count: bool,
     /// The number of the last signal that the tracker was given.
     pub last_signal: u64,
     pub last_typed: Option<Moment>,
@@ -105,6 +109,8 @@ impl Knowledge {
             last_at_limit: None,
             source: None,
             pane: Pane::default(),
+            checkout: None,
+            needs_count: false,
             last_signal: 0,
             last_typed: None,
             caught_up: false,
@@ -120,7 +126,8 @@ impl Knowledge {
     }
 
     pub fn listing(&self) -> Listing {
-        let listed = self.terminals.values().map(|Followed { record, cwd, exit_code, .. }| {
+        let listed = self.terminals.values().map(|followed| {
+            let Followed { record, cwd, exit_code, checkout, .. } = followed;
             listing::Terminal {
                 id: record.id.clone(),
                 name: record.name.clone(),
@@ -131,6 +138,7 @@ impl Knowledge {
                 exit_code: *exit_code,
                 run_id: record.run_id.clone(),
                 agent: self.agent(&record.id),
+                git: checkout.clone(),
             }
         });
         let mut terminals: Vec<_> = listed.collect();

@@ -3,9 +3,11 @@
 
 pub(crate) mod accept;
 pub(crate) mod announcements;
+mod checkouts;
 mod codex_daemon;
 mod conversations;
 mod ending;
+mod first_prompt;
 mod follow;
 mod intake;
 mod knowledge;
@@ -57,6 +59,7 @@ struct Shared {
     unsaved: Notify,
     announced: Notify,
     tellable: Notify,
+    uncounted: Notify,
     /// Held while the state files are written, so that an older state never lands last.
     saving: Mutex<()>,
 }
@@ -73,11 +76,13 @@ impl Hub {
             unsaved: Notify::new(),
             announced: Notify::new(),
             tellable: Notify::new(),
+            uncounted: Notify::new(),
             saving: Mutex::new(()),
         }));
         hub.resume().await;
         tokio::spawn(hub.clone().keep_current());
         tokio::spawn(hub.clone().keep_saved());
+        tokio::spawn(hub.clone().keep_counted());
         hub
     }
 
@@ -120,7 +125,8 @@ impl Hub {
     /// The terminal is listed by the time this returns.
     pub async fn start_terminal(&self, spec: launch::Spec) -> Result<TerminalId> {
         let dirs = self.dirs().clone();
-        let record = tokio::task::spawn_blocking(move || launch::start(&dirs, spec)).await??;
+        let launch = move || st_review::start::launch(&dirs, spec);
+        let record = tokio::task::spawn_blocking(launch).await??;
         self.fresh_listing().await;
         Ok(record.id)
     }

@@ -48,7 +48,7 @@ fn end_or_forget(dirs: &Dirs, wanted: &str) -> Result<()> {
     }
 }
 
-fn end(dirs: &Dirs, record: &Record) -> Result<()> {
+pub fn end(dirs: &Dirs, record: &Record) -> Result<()> {
     st_daemon::hub::forget_what_it_resumes(dirs, record);
     let kill = || Client::connect(dirs, &record.id)?.kill();
     if !process::tree(record.program).iter().any(Tracker::may_share_a_daemon) {

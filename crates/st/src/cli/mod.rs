@@ -4,6 +4,8 @@ mod agent;
 mod attach;
 mod completions;
 mod devices;
+mod diff;
+mod discard;
 mod doctor;
 mod events;
 mod hooks;
@@ -11,6 +13,7 @@ mod kill;
 mod log;
 mod ls;
 mod man;
+mod merge;
 mod new;
 mod pair;
 mod read;
@@ -22,6 +25,7 @@ mod search;
 mod send;
 mod shell_init;
 mod wait;
+mod worktrees;
 
 use std::process::ExitCode;
 
@@ -63,6 +67,14 @@ enum Command {
     Wait(wait::Args),
     /// End a terminal and forget it
     Kill(kill::Args),
+    /// List the worktrees that st new --worktree has made
+    Worktrees(worktrees::Args),
+    /// Show what has changed in a worktree, a terminal or a contained run
+    Diff(diff::Args),
+    /// Merge a worktree's work into the branch that it began from
+    Merge(merge::Args),
+    /// Remove a worktree, its branch and its terminal
+    Discard(discard::Args),
     /// Print each change as a line of JSON, until interrupted
     Events,
     /// Reopen the terminals that a reboot closed, and resume their agents' conversations
@@ -130,6 +142,10 @@ fn carry_out(command: Command) -> Result<ExitCode> {
         Command::Search(args) => search::run(args),
         Command::Wait(args) => wait::run(args),
         Command::Kill(args) => kill::run(args),
+        Command::Worktrees(args) => worktrees::run(args),
+        Command::Diff(args) => diff::run(args),
+        Command::Merge(args) => merge::run(args),
+        Command::Discard(args) => discard::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Events => events::run(),
         Command::Restore(args) => restore::run(args),

@@ -4,11 +4,12 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use st_core::text::one_line;
 use st_daemon::control::{self, Request};
 use st_os::dirs::Dirs;
-use st_term::launch::{self, Spec};
-use st_term::record::Record;
+use st_review::task::{self, InWorktree, Started, Task};
+use st_term::launch::Spec;
 use st_term::size::Size;
 
 use super::attach::Window;
@@ -29,6 +30,18 @@ pub struct Args {
     /// Its size until someone attaches [default: this window's, or 120x36]
     #[arg(long, value_name = "COLSxROWS")]
     size: Option<Size>,
+    /// Start in a new git worktree, on a new branch [default: st/NAME]
+    #[arg(long, value_name = "BRANCH", num_args = 0..=1, require_equals = true)]
+    worktree: Option<Option<String>>,
+    /// The branch or commit that the worktree begins from [default: HEAD]
+    #[arg(long, value_name = "REV", requires = "worktree")]
+    base: Option<String>,
+    /// Approve the set-up command in .st.toml, which must be exactly this
+    #[arg(long, value_name = "TEXT", requires = "worktree")]
+    approve_setup: Option<String>,
+    /// What the agent is to do first
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    prompt: Option<String>,
     /// The program and its arguments [default: your shell]
     #[arg(trailing_var_arg = true, value_name = "CMD")]
     command: Vec<OsString>,
@@ -51,7 +64,23 @@ pub fn run(args: Args) -> Result<ExitCode> {
         expect_viewer: window.is_some(),
         ..Spec::default()
     };
-    let record = start(&dirs, spec)?;
+    let approve = |setup: &str| args.approve_setup.clone().or_else(|| ask_approval(setup));
+    let worktree = args.worktree.as_ref().map(|branch| InWorktree {
+        branch: branch.as_deref(),
+        base: args.base.as_deref(),
+        approve: &approve,
+        is_watched: true,
+    });
+    let task = Task { prompt: args.prompt.as_deref(), worktree };
+    let Started { record, to_type, notes } = task::start(&dirs, spec, task)?;
+    notes.iter().for_each(|note| output::say(format_args!("st: {}", one_line(note))));
+    // A terminal works without the daemon, so only a prompt that needs it makes that an error.
+    if let Some(text) = to_type {
+        control::ask::<()>(&dirs, &Request::FirstPrompt { terminal: record.id.clone(), text })
+            .with_context(|| format!("{} has started, but without its prompt", record.name))?;
+    } else if let Err(error) = control::tell(&dirs, &Request::List) {
+        output::say(format_args!("st: {error:#}"));
+    }
     let ending = match window {
         Some(window) => window.attach(&dirs, &record, false),
         None => output::print(format_args!("{}\n", record.id)).map(|()| ExitCode::SUCCESS),
@@ -60,11 +89,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
     ending
 }
 
-/// Starts a terminal and has the daemon follow it. A terminal works without one, so that may fail.
-pub fn start(dirs: &Dirs, spec: Spec) -> Result<Record> {
-    let record = launch::start(dirs, spec)?;
-    if let Err(error) = control::tell(dirs, &Request::List) {
-        output::say(format_args!("st: {error:#}"));
+fn ask_approval(setup: &str) -> Option<String> {
+    let text = setup.replace('\n', "\n  ");
+    output::say(format_args!("This project's .st.toml sets a new worktree up with:\n  {text}"));
+    let answer = output::confirm("Run that, now and in this project's later worktrees?");
+    if answer.is_none() {
+        output::say("To approve it, run this in a terminal, or give that text to --approve-setup.");
     }
-    Ok(record)
+    (answer == Some(true)).then(|| setup.into())
 }

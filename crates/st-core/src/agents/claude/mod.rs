@@ -5,7 +5,7 @@ mod dialog;
 mod payload;
 mod prompt_box;
 
-use super::{CommandsInStatus, Names, Notes, PLAIN, Profile, Variables};
+use super::{CommandsInStatus, FirstPrompt, Names, Notes, PLAIN, Profile, Variables};
 use crate::evidence::{Activity, Step};
 use crate::listing::{PromptKind, Task};
 use crate::payload::{HookEvent, ToolRole};
@@ -14,6 +14,7 @@ use crate::screen::marks;
 pub const PROFILE: Profile = Profile {
     title: "Claude Code",
     resume: "--resume",
+    first_prompt: FirstPrompt::Argument,
     variables: VARIABLES,
     read_payload: payload::read,
     dialogs: dialog::READER,

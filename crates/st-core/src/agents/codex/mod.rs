@@ -7,7 +7,7 @@ mod prompt_box;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Names, PLAIN, Profile, Variables};
+use super::{FirstPrompt, Names, PLAIN, Profile, Variables};
 use crate::evidence::{Ending, Step};
 use crate::payload::{HookEvent, ToolRole};
 use crate::screen::marks;
@@ -20,6 +20,7 @@ const ASKS_ASIDE: &str = "request_user_input_async";
 pub const PROFILE: Profile = Profile {
     title: "Codex",
     resume: "resume",
+    first_prompt: FirstPrompt::Argument,
     variables: VARIABLES,
     read_payload: payload::read,
     dialogs: dialog::READER,

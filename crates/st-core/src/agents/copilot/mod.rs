@@ -7,13 +7,14 @@ mod payload;
 mod prompt_box;
 
 pub use self::events::Notes;
-use super::{Names, PLAIN, Profile, Variables};
+use super::{FirstPrompt, Names, PLAIN, Profile, Variables};
 use crate::payload::ToolRole;
 use crate::screen::marks;
 
 pub const PROFILE: Profile = Profile {
     title: "GitHub Copilot CLI",
     resume: "--resume",
+    first_prompt: FirstPrompt::Flag("--interactive"),
     variables: VARIABLES,
     read_payload: payload::read,
     dialogs: dialog::READER,

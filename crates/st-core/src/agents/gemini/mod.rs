@@ -5,7 +5,7 @@ pub(super) mod dialog;
 mod payload;
 mod prompt_box;
 
-use super::{Names, Notes, PLAIN, Profile, Variables};
+use super::{FirstPrompt, Names, Notes, PLAIN, Profile, Variables};
 use crate::evidence::{Activity, Call, Ending, Step};
 use crate::listing::PromptKind;
 use crate::payload::{HookEvent, ToolRole, Word};
@@ -14,6 +14,7 @@ use crate::screen::marks;
 pub const PROFILE: Profile = Profile {
     title: "Gemini CLI",
     resume: "--resume",
+    first_prompt: FirstPrompt::Flag("--prompt-interactive"),
     variables: VARIABLES,
     read_payload: payload::read,
     dialogs: dialog::READER,

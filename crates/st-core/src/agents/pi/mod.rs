@@ -4,12 +4,13 @@ mod dialog;
 mod payload;
 mod prompt_box;
 
-use super::{Names, PLAIN, Profile, Variables};
+use super::{FirstPrompt, Names, PLAIN, Profile, Variables};
 use crate::payload::ToolRole;
 
 pub const PROFILE: Profile = Profile {
     title: "Pi",
     resume: "--session",
+    first_prompt: FirstPrompt::Argument,
     variables: VARIABLES,
     read_payload: payload::read,
     dialogs: dialog::READER,

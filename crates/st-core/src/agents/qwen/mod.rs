@@ -7,7 +7,7 @@ mod prompt_box;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Names, PLAIN, Profile, Variables};
+use super::{FirstPrompt, Names, PLAIN, Profile, Variables};
 use crate::bounded::push_within;
 use crate::evidence::{Activity, Call, Step};
 use crate::listing::PromptKind;
@@ -20,6 +20,7 @@ const MAX_REQUESTS: usize = 16;
 pub const PROFILE: Profile = Profile {
     title: "Qwen Code",
     resume: "--resume",
+    first_prompt: FirstPrompt::Flag("--prompt-interactive"),
     variables: VARIABLES,
     read_payload: payload::read,
     dialogs: dialog::READER,

@@ -1,9 +1,11 @@
 //! Which file a name stands for, and what the standard library does only for one system at a time.
 
+use std::ffi::OsStr;
 use std::fs::{self, File, Metadata};
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 
@@ -42,6 +44,11 @@ pub fn link_count(file: &File) -> io::Result<u64> {
 /// Follows a symbolic link.
 pub fn link_count_at(path: &Path) -> io::Result<u64> {
     Ok(fs::metadata(path)?.nlink())
+}
+
+/// A path as another program prints it.
+pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
 }
 
 pub fn is_socket(path: &Path) -> bool {

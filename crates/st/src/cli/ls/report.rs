@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use st_core::agent::AgentKind;
 use st_core::listing::{Agent, Listing, PromptKind, State, Terminal};
+use st_core::review::Checkout;
 use st_core::run::Run;
 use st_core::text::one_line;
 use st_core::time::Timestamp;
@@ -32,18 +33,26 @@ pub fn lines(dirs: &Dirs, listing: &Listing, look: Look) -> Vec<String> {
         home: st_os::dirs::home().ok(),
         room: look.width.map_or(usize::MAX, |width| (width / SHARE).max(12)),
     };
-    let mut rows = vec![HEADINGS.map(|heading| Cell::new(heading, DIM))];
+    let mut rows =
+        vec![(HEADINGS.map(|heading| Cell::new(heading, DIM)), Cell::new("BRANCH", DIM))];
     let mut listed: Vec<_> = (listing.terminals.iter())
-        .map(|terminal| (terminal.agent.as_ref(), context.terminal(terminal, &listing.runs)))
+        .map(|terminal| {
+            let row =
+                (context.terminal(terminal, &listing.runs), context.branch(terminal.git.as_ref()));
+            (terminal.agent.as_ref(), row)
+        })
         .collect();
     listed.extend(listing.elsewhere.iter().map(|other| {
         let place = [Cell::new("(elsewhere)", DIM), Cell::new(&other.pid.to_string(), DIM)];
-        (Some(&other.agent), context.agent(place, &other.agent, other.cwd.as_deref()))
+        (
+            Some(&other.agent),
+            (context.agent(place, &other.agent, other.cwd.as_deref()), context.branch(None)),
+        )
     }));
     listed.sort_by_key(|(agent, _)| agent.is_none_or(|agent| agent.state != State::Waiting));
     rows.extend(listed.into_iter().map(|(_, row)| row));
     rows.extend(listing.restorable.iter().map(|lost| {
-        [
+        let row = [
             context.name(&lost.name),
             Cell::new(lost.id.as_str(), DIM),
             Cell::new(lost.agent.map_or("-", AgentKind::name), ""),
@@ -51,12 +60,20 @@ pub fn lines(dirs: &Dirs, listing: &Listing, look: Look) -> Vec<String> {
             Cell::new("-", ""),
             context.directory(Some(&lost.cwd)),
             Cell::new(&lost.command.join(" "), DIM),
-        ]
+        ];
+        (row, context.branch(None))
     }));
 
     let mut lines = match rows.len() {
         1 => vec!["No terminals. Start one with st, or with st new claude.".into()],
-        _ => lay_out(&rows, look),
+        _ if listing.terminals.iter().any(|terminal| terminal.git.is_some()) => {
+            let wide =
+                rows.into_iter().map(|([name, id, agent, state, age, place, detail], branch)| {
+                    [name, id, agent, state, age, place, branch, detail]
+                });
+            lay_out(&wide.collect::<Vec<_>>(), look)
+        }
+        _ => lay_out(&rows.into_iter().map(|(row, _)| row).collect::<Vec<_>>(), look),
     };
     let notes = notes(dirs, listing);
     lines.extend((!notes.is_empty()).then(String::new));
@@ -141,6 +158,14 @@ impl Context {
             self.directory(cwd),
             Cell::new(&detail(agent), ""),
         ]
+    }
+
+    fn branch(&self, checkout: Option<&Checkout>) -> Cell {
+        let Some(Checkout { branch, files, added, removed, .. }) = checkout else {
+            return Cell::new("-", "");
+        };
+        let lines = if *files > 0 { format!(" +{added} -{removed}") } else { String::new() };
+        Cell::new(&(cut(branch.as_deref().unwrap_or("(detached)"), self.room) + &lines), "")
     }
 
     fn name(&self, name: &str) -> Cell {

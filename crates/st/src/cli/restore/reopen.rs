@@ -15,7 +15,7 @@ use st_term::client::Client;
 use st_term::environment::Environment;
 use st_term::environment::account::Account;
 use st_term::environment::login::{self, For, Login};
-use st_term::launch::{self, Spec};
+use st_term::launch::Spec;
 use st_term::record::Record;
 
 use crate::daemon;
@@ -76,7 +76,7 @@ pub fn start(dirs: &Dirs, lost: &Restorable, prepared: Prepared) -> Result<Recor
     let is_free = !Record::live(dirs).iter().any(|other| other.answers_to(&lost.name));
     let (name, resumes) = (is_free.then(|| lost.name.clone()), !command.is_empty());
     let spec = Spec { name, command, cwd: directory.into(), ..Spec::default() };
-    let record = launch::start(dirs, spec.with_login(login))?;
+    let record = st_review::start::launch(dirs, spec.with_login(login))?;
     if resumes {
         let (lost, attempt) = (lost.id.clone(), record.id.clone());
         daemon::ask::<()>(dirs, &Request::Resuming { lost, attempt })?;

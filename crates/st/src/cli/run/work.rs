@@ -1,10 +1,10 @@
 //! `st run diff`, `st run apply` and `st run rm`: what becomes of a run's work.
 
-use std::io::{self, BufRead, BufReader, IsTerminal, Write};
+use std::io::{self, BufReader};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
-use st_core::text::{one_line, steers_display};
+use st_core::text::one_line;
 use st_run::plan::Plan;
 use st_run::status::{Phase, Status};
 use st_run::store::RunDir;
@@ -12,7 +12,7 @@ use st_run::work::{Collected, Vault, Work};
 use st_run::{handover, stop};
 
 use super::{Target, open, print, status};
-use crate::output::{print_json, say, wants_color};
+use crate::output::{print_json, print_patch, say};
 
 #[derive(clap::Args)]
 pub struct DiffArgs {
@@ -56,7 +56,7 @@ pub fn diff(args: DiffArgs) -> Result<ExitCode> {
     for (piece, mut git) in diffs {
         print(format_args!("# {} ({:.10})", one_line(&piece.name), piece.commit))?;
         let mut git = git.spawn().context("cannot run git")?;
-        let copied = git.stdout.take().map_or(Ok(()), |diff| show(BufReader::new(diff)));
+        let copied = git.stdout.take().map_or(Ok(()), |diff| print_patch(BufReader::new(diff)));
         let ended = git.wait()?;
         match copied {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => break,
@@ -65,30 +65,6 @@ pub fn diff(args: DiffArgs) -> Result<ExitCode> {
         ensure!(ended.success(), "git could not show {}", one_line(&piece.name));
     }
     Ok(conclude(&run, &work, &problems))
-}
-
-/// A pipe gets the exact bytes, which `git apply` takes. A terminal gets no control from the sandbox.
-fn show(mut diff: impl BufRead) -> io::Result<()> {
-    let mut out = io::stdout().lock();
-    if !out.is_terminal() {
-        return io::copy(&mut diff, &mut out).map(drop);
-    }
-    let in_colour = wants_color();
-    for line in diff.split(b'\n') {
-        let mut text = String::new();
-        for character in String::from_utf8_lossy(&line?).chars() {
-            match character != '\t' && steers_display(character) {
-                true => text.extend(character.escape_default()),
-                false => text.push(character),
-            }
-        }
-        let styles = [("diff ", 1), ("+++ ", 1), ("--- ", 1), ("@@", 36), ("+", 32), ("-", 31)];
-        match styles.iter().find(|(start, _)| in_colour && text.starts_with(start)) {
-            Some((_, style)) => writeln!(out, "\x1b[{style}m{text}\x1b[m")?,
-            None => writeln!(out, "{text}")?,
-        }
-    }
-    Ok(())
 }
 
 pub fn apply(target: Target) -> Result<ExitCode> {

@@ -1,0 +1,143 @@
+//! Adding a worktree, and removing one after saying and saving what it holds.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use st_os::files::path_from_bytes;
+
+use crate::repo::{Repo, records, spelled};
+use crate::snapshot::PrivateIndex;
+use crate::status::{self, State};
+
+/// A larger ignored file is not compared with the repository's own, and counts as a loss.
+const MAX_COMPARED_BYTES: u64 = 8 << 20;
+
+/// One of a repository's working trees, as git has it on record.
+pub struct Listed {
+    pub path: PathBuf,
+    pub head: Option<String>,
+    pub branch: Option<String>,
+    pub is_locked: bool,
+}
+
+impl Repo {
+    pub fn worktrees(&self) -> Result<Vec<Listed>> {
+        let listing = self.text(["worktree", "list", "--porcelain"])?;
+        let read = |block: &str| {
+            let field = |name| block.lines().find_map(|line| line.strip_prefix(name));
+            Some(Listed {
+                path: field("worktree ")?.into(),
+                head: field("HEAD ").map(str::to_owned),
+                branch: field("branch refs/heads/").map(str::to_owned),
+                is_locked: field("locked").is_some(),
+            })
+        };
+        Ok(listing.split("\n\n").filter_map(read).collect())
+    }
+
+    pub fn is_branch_name(&self, name: &str) -> bool {
+        !name.starts_with('-')
+            && !matches!(name, "HEAD" | "@")
+            && self.text(["check-ref-format", &format!("refs/heads/{name}")]).is_ok()
+    }
+
+    /// `branch` must not exist. It gets no upstream, and no hook runs.
+    pub fn add_worktree(&self, path: &Path, branch: &str, commit: &str) -> Result<()> {
+        self.change(["branch", "--no-track", branch, commit])?;
+        let add = ["worktree", "add", "--quiet"].map(OsStr::new);
+        let added = self.change(add.into_iter().chain([path.as_os_str(), branch.as_ref()]));
+        added.map(drop).inspect_err(|_| self.delete_branch(branch))
+    }
+
+    /// Deletes all that is in it.
+    pub fn remove_worktree(&self, path: &Path) -> Result<()> {
+        let remove = ["worktree", "remove", "--force"].map(OsStr::new);
+        self.change(remove.into_iter().chain([path.as_os_str()])).map(drop)
+    }
+
+    /// git keeps one that is checked out.
+    pub fn delete_branch(&self, branch: &str) {
+        let _ = self.change(["branch", "--delete", "--force", "--", branch]);
+    }
+
+    /// The ignored files that a glob names, or that are under a directory that it names. git
+    /// follows no link to find them.
+    pub fn ignored_files(&self, glob: &str) -> Result<Vec<PathBuf>> {
+        let ask = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"];
+        let listed =
+            self.run([&ask[..], &[format!(":(glob){glob}").as_str()]].concat())?.bytes()?;
+        Ok(records(&listed).filter(|path| !path.ends_with(b"/")).map(path_from_bytes).collect())
+    }
+
+    /// What no snapshot of this working tree holds, each with the reason. An ignored file that
+    /// `other` has too, byte for byte, is not counted.
+    pub fn beyond_snapshots(&self, other: &Path) -> Result<Vec<(String, &'static str)>> {
+        let ask = [&status::ASK[..], &["--untracked-files=all", "--ignored=matching"]].concat();
+        let listed = self.run(ask)?.bytes()?;
+        let mut found = Vec::new();
+        for (state, name) in status::parse(&listed).entries {
+            let path = path_from_bytes(name);
+            if state == State::Ignored && !are_copies(&self.top.join(&path), &other.join(&path)) {
+                found.push((spelled(name), "ignored by git"));
+            }
+        }
+        let index = self.run(["ls-files", "-z", "-v", "--stage"])?.bytes()?;
+        let mut tracked_dirs = BTreeSet::new();
+        for entry in records(&index) {
+            let Some(name) = entry.splitn(2, |byte| *byte == b'\t').nth(1) else { continue };
+            let path = self.top.join(path_from_bytes(name));
+            tracked_dirs
+                .extend((0..name.len()).filter(|at| name[*at] == b'/').map(|at| &name[..=at]));
+            if entry[1..].starts_with(b" 160000") {
+                let is_filled = fs::read_dir(path).is_ok_and(|mut inside| inside.next().is_some());
+                found.extend(is_filled.then(|| (spelled(name), "a repository of its own")));
+            } else if (entry[0].is_ascii_lowercase() || entry[0] == b'S') && path.exists() {
+                found.push((spelled(name), "git is told not to look at it"));
+            }
+        }
+        // git's status says nothing of a repository in a directory that has tracked files.
+        for dir in tracked_dirs {
+            let has_own = self.top.join(path_from_bytes(dir)).join(".git").exists();
+            found.extend(has_own.then(|| (spelled(dir), "a repository of its own")));
+        }
+        // A submodule's commits stay here after its directory has been emptied.
+        if self.git_dir.join("modules").exists() {
+            found.push(("the submodules' histories".into(), "kept with this worktree"));
+        }
+        Ok(found)
+    }
+
+    /// What is staged, unless a conflict keeps that from being a tree.
+    pub fn staged_tree(&self) -> Option<String> {
+        PrivateIndex::of(self).ok()?.tree().ok()
+    }
+
+    /// Makes the new `reference` a commit of `tree`, whose parents are `tips` and one for `staged`.
+    pub fn keep(
+        &self,
+        reference: &str,
+        tree: &str,
+        tips: &[String],
+        staged: Option<&str>,
+    ) -> Result<()> {
+        let mut parents: Vec<_> = tips.iter().map(String::as_str).collect();
+        ensure!(!parents.is_empty(), "there is no commit to keep");
+        let staged = staged.map(|tree| self.scratch_commit(tree, &parents[..1], "Staged files"));
+        let staged = staged.transpose()?;
+        parents.extend(staged.as_deref());
+        let commit = self.scratch_commit(tree, &parents, "The files of a discarded worktree")?;
+        let kept = self.change(["update-ref", reference, &commit, ""]);
+        kept.map(drop).with_context(|| format!("cannot make {reference}"))
+    }
+}
+
+fn are_copies(one: &Path, other: &Path) -> bool {
+    let read = |path: &Path| {
+        let is_file = fs::symlink_metadata(path).is_ok_and(|found| found.is_file());
+        is_file.then(|| st_os::files::read_bounded(path, MAX_COMPARED_BYTES).ok()).flatten()
+    };
+    read(one).is_some_and(|bytes| Some(bytes) == read(other))
+}

@@ -1,0 +1,126 @@
+//! Removing a worktree and its branch, and keeping under a ref all that git can keep.
+
+use anyhow::{Context, Result, ensure};
+use st_core::digest::sha256;
+use st_core::listing::Listing;
+use st_core::review::{Losses, counted};
+use st_git::Repo;
+use st_os::dirs::Dirs;
+use st_term::record::Record;
+
+use crate::review::listed;
+use crate::worktree::Worktree;
+
+/// All that a worktree holds.
+struct Holdings {
+    losses: Losses,
+    /// Its head and its branch.
+    tips: Vec<String>,
+    tree: Option<String>,
+    staged: Option<String>,
+}
+
+pub fn losses(worktree: &Worktree) -> Result<Losses> {
+    if is_all_gone(worktree) {
+        return Ok(Losses::default());
+    }
+    let scratch = tempfile::tempdir()?;
+    let look = |repo: Repo| repo.storing_in(scratch.path());
+    let (repository, opened) =
+        (look(worktree.open_repository()?)?, worktree.open()?.map(look).transpose()?);
+    Ok(holdings(worktree, &repository, opened.as_ref())?.losses)
+}
+
+/// The terminals that have to end first. Without `force`, their agents must be at rest.
+pub fn terminals_to_end(
+    dirs: &Dirs,
+    listing: &Listing,
+    worktree: &Worktree,
+    force: bool,
+) -> Result<Vec<Record>> {
+    drop(worktree.lock(dirs)?);
+    if !is_all_gone(worktree) {
+        let all = worktree.open_repository()?.worktrees()?;
+        ensure!(
+            !all.iter().any(|it| it.path == worktree.path && it.is_locked),
+            "{} is locked; run git worktree unlock {}",
+            worktree.name,
+            worktree.path.display()
+        );
+    }
+    let terminals = worktree.terminals(dirs);
+    worktree.ensure_at_rest(listing, if force { &terminals } else { &[] })?;
+    Ok(terminals)
+}
+
+/// `agreed` is the `id` of the losses that the person accepted, or `None` for any. Gives the ref
+/// that keeps the work, if there was any.
+pub fn discard(dirs: &Dirs, worktree: &Worktree, agreed: Option<&str>) -> Result<Option<String>> {
+    let _only_one = worktree.lock(dirs)?;
+    if is_all_gone(worktree) {
+        return worktree.forget(dirs).map(|()| None);
+    }
+    let (repository, opened) = (worktree.open_repository()?, worktree.open()?);
+    let Holdings { losses, tips, tree, staged } = holdings(worktree, &repository, opened.as_ref())?;
+    ensure!(
+        agreed.is_none_or(|agreed| agreed == losses.id),
+        "what would be lost has changed, so {} was kept; look again",
+        worktree.name
+    );
+    let mut reference = None;
+    if let Some(tree) = tree.filter(|_| !losses.recoverable.is_empty()) {
+        let name = format!("refs/st/discarded/{}-{}", worktree.name, st_os::random::name::<4>()?);
+        repository.keep(&name, &tree, &tips, staged.as_deref())?;
+        reference = Some(name);
+    }
+    if opened.is_some() || repository.worktrees()?.iter().any(|it| it.path == worktree.path) {
+        repository.remove_worktree(&worktree.path).with_context(|| {
+            let kept = reference.as_ref().map(|name| format!(" (its work is in {name})"));
+            format!("cannot remove {}{}", worktree.path.display(), kept.unwrap_or_default())
+        })?;
+    }
+    if !Worktree::all(dirs).0.iter().any(|other| {
+        other.repository == worktree.repository && other.target.as_ref() == Some(&worktree.branch)
+    }) {
+        repository.delete_branch(&worktree.branch);
+    }
+    worktree.forget(dirs).map(|()| reference)
+}
+
+fn is_all_gone(worktree: &Worktree) -> bool {
+    !worktree.path.exists() && !worktree.repository.join(".git").exists()
+}
+
+fn holdings(worktree: &Worktree, repository: &Repo, opened: Option<&Repo>) -> Result<Holdings> {
+    let on_record = repository.worktrees()?.into_iter().find(|it| it.path == worktree.path);
+    let head = on_record.and_then(|it| repository.commit(&it.head?));
+    let mut tips: Vec<_> = head.into_iter().chain(repository.tip(&worktree.branch)).collect();
+    tips.dedup();
+    let mut known = Vec::from_iter(repository.commit(&worktree.base));
+    known.extend(worktree.target.as_ref().and_then(|target| repository.tip(target)));
+    if tips.is_empty() {
+        tips.extend(known.first().cloned());
+    }
+    let committed = repository.tree(tips.first().map(String::as_str))?;
+    let (mut recoverable, mut for_good) = (Vec::new(), Vec::new());
+    let commits = if tips.is_empty() { 0 } else { repository.count_commits(&tips, &known)? };
+    if commits > 0 {
+        recoverable.push(format!("{} not merged", counted(commits, "commit")));
+    }
+    let (mut tree, mut staged) = (committed.clone(), None);
+    if let Some(repo) = opened {
+        let snapshot = repo.snapshot()?;
+        let changes = repo.changes(&committed, &snapshot.tree)?.into_iter();
+        let changed: Vec<_> = changes.map(|change| (change.file.path, "not committed")).collect();
+        recoverable.extend(listed(&changed));
+        staged = repo.staged_tree().filter(|it| *it != committed && *it != snapshot.tree);
+        recoverable.extend(staged.as_ref().map(|_| "what is staged".to_owned()));
+        for_good = [snapshot.left_out, repo.beyond_snapshots(&worktree.repository)?].concat();
+        // A repository is the worst thing to lose, so it is never among those only counted.
+        for_good.sort_by_key(|(_, why)| !why.contains("repository"));
+        tree = snapshot.tree;
+    }
+    let id = sha256(format!("{} {for_good:?}", worktree.path.display()));
+    let losses = Losses { recoverable, for_good: listed(&for_good), id };
+    Ok(Holdings { losses, tree: (!tips.is_empty()).then_some(tree), tips, staged })
+}

@@ -1,0 +1,101 @@
+//! Starting a terminal for a task: on a prompt, in a worktree of its own, or both.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use st_core::agent::AgentKind;
+use st_core::agents::FirstPrompt;
+use st_os::dirs::Dirs;
+use st_term::environment::Environment;
+use st_term::launch::{self, Spec};
+use st_term::record::{Record, check_name};
+
+use crate::create::{Source, Wanted};
+use crate::start;
+
+/// Linux refuses an argument of 128 KiB.
+const MAX_PROMPT_BYTES: usize = 100_000;
+
+pub struct Task<'a> {
+    pub prompt: Option<&'a str>,
+    pub worktree: Option<InWorktree<'a>>,
+}
+
+pub struct InWorktree<'a> {
+    pub branch: Option<&'a str>,
+    pub base: Option<&'a str>,
+    /// Is given a set-up command that is not approved yet, and gives the text that the user agrees to.
+    pub approve: &'a dyn Fn(&str) -> Option<String>,
+    /// Set-up prints to this process's error output, and has no time limit.
+    pub is_watched: bool,
+}
+
+pub struct Started {
+    pub record: Record,
+    /// The prompt, if it has yet to be typed.
+    pub to_type: Option<String>,
+    pub notes: Vec<String>,
+}
+
+pub fn start(dirs: &Dirs, mut spec: Spec, Task { prompt, worktree }: Task) -> Result<Started> {
+    let to_type = prompt.map(|prompt| add_prompt(&mut spec.command, prompt)).transpose()?.flatten();
+    let Some(InWorktree { branch, base, approve, is_watched }) = worktree else {
+        return Ok(Started { record: start::launch(dirs, spec)?, to_type, notes: Vec::new() });
+    };
+    if let Some(name) = &spec.name {
+        check_name(name, &Record::live(dirs))?;
+    }
+    let source = Source::around(dirs, &Path::new(".").join(&spec.cwd))?;
+    let project = source.project(dirs);
+    if let Some(agreed) = project.setup.filter(|_| !project.approved).and_then(|it| approve(&it)) {
+        source.approve(dirs, &agreed)?;
+    }
+    let environment = &spec.base.clone().unwrap_or_else(Environment::of_caller);
+    let (name, program) = (spec.name.as_deref(), program(&spec.command));
+    let wanted = Wanted { name, branch, base, prompt, program, environment, is_watched };
+    let mut made = source.create(dirs, &wanted)?;
+    spec.name.get_or_insert_with(|| made.worktree.name.clone());
+    spec.cwd = made.cwd.clone().into();
+    let record = made.opened(dirs, launch::start(dirs, spec))?;
+    let (path, branch) = (made.worktree.path.display(), &made.worktree.branch);
+    let notes = is_watched.then(|| format!("made {path}, on the branch {branch}"));
+    Ok(Started { record, to_type, notes: notes.into_iter().chain(made.notes).collect() })
+}
+
+fn program(command: &[OsString]) -> Option<&str> {
+    Path::new(command.first()?).file_name()?.to_str()
+}
+
+/// Adds `prompt` to an agent's command, where it cannot be read as a flag, a command or a file.
+/// It is given back if that agent can only have it typed.
+fn add_prompt(command: &mut Vec<OsString>, prompt: &str) -> Result<Option<String>> {
+    let prompt = prompt.replace("\r\n", "\n").trim().to_owned();
+    ensure!(!prompt.is_empty(), "the prompt is empty; say what the agent is to do");
+    ensure!(
+        prompt.len() <= MAX_PROMPT_BYTES,
+        "the prompt is over {MAX_PROMPT_BYTES} bytes; save it in a file, and ask the agent to read that"
+    );
+    ensure!(
+        !prompt.contains(|it: char| it.is_control() && !matches!(it, '\n' | '\t')),
+        "the prompt has a control character; remove it"
+    );
+    let agent: AgentKind =
+        program(command).and_then(|name| name.parse().ok()).with_context(|| {
+            let names = AgentKind::ALL.map(AgentKind::name).join(", ");
+            format!("a prompt needs an agent as the command: one of {names}")
+        })?;
+    match agent.profile().first_prompt {
+        FirstPrompt::Typed => return Ok(Some(prompt)),
+        FirstPrompt::Flag(flag) => command.push(format!("{flag}={prompt}").into()),
+        FirstPrompt::Argument => {
+            // Even after `--`, Claude Code takes `update` for its command and Pi `@x` for a file.
+            let is_special = prompt.starts_with('@') || !prompt.contains(char::is_whitespace);
+            if !command.iter().any(|word| word == "--") {
+                command.push("--".into());
+            }
+            command.push(format!("{}{prompt}", if is_special { " " } else { "" }).into());
+        }
+    }
+    Ok(None)
+}

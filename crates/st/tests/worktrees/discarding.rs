@@ -1,0 +1,73 @@
+//! `st discard`.
+
+use crate::project::Project;
+
+#[test]
+fn discarding_names_each_loss_and_keeps_the_rest_under_a_ref() {
+    let project = Project::new();
+    let home = &project.home;
+    project.worktree("task");
+    project.sh_in(
+        "task",
+        "echo one >one; mkdir src; echo a >src/a; git add .; git commit -qm One; git init -q src
+         echo staged >README; git add .; echo later >README
+         echo loose >loose; echo KEY >.env; git init -q nested
+         git update-index --assume-unchanged numbers; echo hidden >numbers",
+    );
+    for loss in [
+        "1 commit not merged",
+        "loose (not",
+        ".env (ignored",
+        "nested/ (a repo",
+        "src/ (a repo",
+        "numbers (git is",
+        "--force",
+    ] {
+        project.refused(&["discard", "task"], loss);
+    }
+    let window = home.pty(&["st", "discard", "task"]);
+    window.wait_text("[y/N]");
+    window.send("\r");
+    assert_eq!((window.wait_exit(), home.listing().terminals.len()), (1, 1));
+
+    let kept = home.st(&["discard", "task", "--force"]).ok().trim().to_owned();
+    let recovered = project.sh(&format!(
+        "git gc -q --prune=now; git show {kept}:one {kept}:loose {kept}:README {kept}^2:README"
+    ));
+    assert_eq!(recovered, "one\nloose\nlater\nstaged");
+    assert_eq!(project.sh("ls .st/worktrees; git branch --format='%(refname)'"), "refs/heads/main");
+    home.wait_listing("its terminal to go", |listing| listing.terminals.is_empty().then_some(()));
+}
+
+#[test]
+fn a_worktree_that_was_deleted_by_hand_is_shown_and_discarded_by_its_branch() {
+    let project = Project::new();
+    let home = &project.home;
+    for (name, tidy) in [("deleted", "true"), ("pruned", "git worktree prune")] {
+        project.worktree(name);
+        project.sh_in(name, "echo one >one; git add .; git commit -qm One");
+        project.sh(&format!("rm -r .st/worktrees/{name}; {tidy}"));
+        assert!(home.st(&["worktrees"]).ok().contains("(deleted)"));
+        assert_eq!(project.files(name), ["added one +1 -0"]);
+        project.refused(&["discard", name], "1 commit");
+        let kept = home.st(&["discard", name, "--force"]).ok();
+        assert_eq!(project.sh(&format!("git show {}:one", kept.trim())), "one");
+    }
+    assert_eq!(project.sh("git worktree list | wc -l").trim(), "1");
+}
+
+#[test]
+fn only_an_intact_worktree_of_sts_own_is_removed() {
+    let project = Project::new();
+    project.sh("git worktree add -q mine");
+    project.home.terminal_with(&["--cwd", "mine"], &["cat"]);
+    project.refused(&["discard", "mine", "--force"], "not in a worktree that st made");
+    project.worktree("task");
+    project.sh("git worktree lock .st/worktrees/task");
+    project.refused(&["discard", "task", "--force"], "git worktree unlock");
+    // Without this file, git would take the directory for a part of the user's own checkout.
+    project.sh("git worktree unlock .st/worktrees/task; rm .st/worktrees/task/.git");
+    for command in ["diff", "merge", "discard"] {
+        project.refused(&[command, "task"], "git worktree repair");
+    }
+}

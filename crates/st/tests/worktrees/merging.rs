@@ -1,0 +1,103 @@
+//! `st merge`.
+
+use crate::project::Project;
+
+#[test]
+fn a_merge_takes_what_was_reviewed_and_no_more() {
+    let project = Project::new();
+    let home = &project.home;
+    project.sh(
+        "git init -q --bare ~/remote; git remote add origin ~/remote; git push -qu origin main",
+    );
+    project.worktree("task");
+    project.refused(&["merge", "task"], "no changes");
+    project.sh_in("task", "echo one >one; git add .; git commit -qm One; echo two >two");
+    project.diff("task");
+    project.sh_in("task", "echo more >>two");
+    project.refused(&["merge", "task"], "changed since it was reviewed");
+    project.diff("task");
+    home.st(&["merge", "task", "-m", "- Two"]).ok();
+    assert_eq!(
+        project.sh("git log --format=%s; cat two; git status -s"),
+        "- Two\nOne\nFirst\ntwo\nmore"
+    );
+    assert_eq!(project.sh_in("task", "git status -s"), "");
+    assert_eq!(project.files("task"), [""; 0]);
+
+    project.sh("echo theirs >>README; git commit -qam Theirs");
+    for round in ["Three", "Four"] {
+        project.sh_in(
+            "task",
+            &format!("echo {round} >>one; git commit -qam Step; echo {round} >>two"),
+        );
+        assert_eq!(project.files("task"), ["changed one +1 -0", "changed two +1 -0"]);
+        home.st(&["merge", "task", "--squash", "-m", round]).ok();
+    }
+    assert_eq!(
+        project.sh("git log -3 --format=%s; cat one"),
+        "Four\nThree\nTheirs\none\nThree\nFour"
+    );
+    assert_eq!(project.sh("git -C ~/remote log --all --format=%s"), "First");
+    assert_eq!(home.st(&["discard", "task"]).ok(), "");
+    assert_eq!(
+        project.sh("git for-each-ref --format='%(refname)' refs/heads refs/st"),
+        "refs/heads/main"
+    );
+}
+
+#[test]
+fn an_obstacle_changes_nothing_and_says_what_to_do() {
+    let project = Project::new();
+    let merge = ["merge", "task"];
+    project.worktree("task");
+    project.sh_in(
+        "task",
+        "echo ours >README; mkdir build; echo ours >build/x; git add -f build; echo n >new",
+    );
+
+    project.sh("echo unsaved >>numbers");
+    project.refused(&merge, "commit or stash");
+    project.sh("git commit -qam Saved; echo mine >new");
+    project.refused(&merge, "new");
+    project.sh("rm new; mkdir build; echo mine >build/x");
+    project.refused(&merge, "build/x");
+    project.sh("rm -r build; git config core.hooksPath .git/mine; mkdir .git/mine");
+    for hook in ["pre-commit", "commit-msg", "pre-merge-commit"] {
+        project.sh(&format!("printf '#!/bin/sh\\necho {hook} says no; exit 1' >.git/mine/{hook}; chmod +x .git/mine/*"));
+        project.refused(&merge, &format!("{hook} says no"));
+        project.sh("rm .git/mine/*");
+    }
+    project.sh_in("task", "git init -q nested");
+    project.refused(&merge, "does not show nested/");
+    project.sh_in("task", "rm -rf nested");
+
+    project.sh("echo theirs >README; git commit -qam Theirs");
+    project.refused(&merge, "conflicts with main in README");
+    project.sh_in("task", "git add .; git commit -qm Ours; git merge main || echo both >README");
+    project.refused(&merge, "a merge is in progress");
+    project.sh_in("task", "git commit -qam Resolved");
+    assert_eq!(
+        project.files("task"),
+        ["changed README +1 -1", "added build/x +1 -0", "added new +1 -0"]
+    );
+    project.home.st(&merge).ok();
+    assert_eq!(project.sh("cat README; tail -1 numbers; git status -s"), "both\nunsaved");
+}
+
+#[test]
+fn a_target_that_has_moved_gets_a_merge_commit_and_no_commit_that_the_diff_hides() {
+    let project = Project::new();
+    project.sh("git checkout -qb side; echo side >side; git add .; git commit -qm Side; git checkout -q main");
+    let side = project.sh("git rev-parse side");
+    project.home.terminal_with(&["--worktree", "--name", "off", "--base", &side], &["cat"]);
+    project.worktree("task");
+    project.sh_in("off", "echo off >off");
+    project.refused(&["merge", "off"], "lacks the commit");
+    project.home.st(&["merge", "off", "--squash"]).ok();
+
+    project.sh_in("task", "echo task >task");
+    project.sh("printf '#!/bin/sh\\necho Checked >>$1' >.git/hooks/commit-msg; chmod +x .git/hooks/commit-msg");
+    project.home.st(&["merge", "task"]).ok();
+    assert_eq!(project.sh("git log --merges --format='%an %B'"), "Owner Merge \"task\"\nChecked");
+    assert_eq!(project.sh("git status -s; git ls-files"), ".gitignore\nREADME\nnumbers\noff\ntask");
+}
