@@ -106,6 +106,10 @@ impl Review {
         }
     }
 
+    pub fn follows_a_look(&self) -> bool {
+        self.mark.exists()
+    }
+
     /// Leaves only what has changed since the last look, if there was one.
     pub fn since_last_look(mut self) -> Self {
         if let Some((tree, since)) = self.last.take() {

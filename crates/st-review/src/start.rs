@@ -64,6 +64,15 @@ pub fn launch(dirs: &Dirs, spec: Spec) -> Result<Record> {
     Ok(record)
 }
 
+/// A restored terminal's changes go on counting from where the lost one began.
+pub fn carry_over(dirs: &Dirs, lost: &TerminalId, restored: &TerminalId) {
+    let [from, to] = [lost, restored].map(|id| all_dir(dirs).join(id.as_str()));
+    if from.exists() {
+        let _ = fs::remove_dir_all(&to);
+        let _ = fs::rename(from, to);
+    }
+}
+
 fn note(dirs: &Dirs, cwd: &Path) -> Result<Option<tempfile::TempDir>> {
     if Worktree::all(dirs).0.iter().any(|worktree| worktree.contains(cwd)) {
         return Ok(None);

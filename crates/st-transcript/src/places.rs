@@ -16,7 +16,28 @@ pub struct Environment {
     pub home: PathBuf,
 }
 
+/// Flags that do what a variable does, and outrank it.
+const FLAGS: [(&str, &str); 3] = [
+    ("--session-dir", "PI_CODING_AGENT_SESSION_DIR"),
+    ("--agent-dir", "PI_CODING_AGENT_DIR"),
+    ("--config-dir", "COPILOT_HOME"),
+];
+
 impl Environment {
+    /// Takes in the flags of the agent's command that choose a directory.
+    pub fn with_command(mut self, command: &[String]) -> Self {
+        let mut words = command.iter().take_while(|word| *word != "--").peekable();
+        while let Some(word) = words.next() {
+            let next = words.peek().map(|next| (word.as_str(), next.as_str()));
+            if let Some((flag, value)) = word.split_once('=').or(next)
+                && let Some((_, variable)) = FLAGS.iter().find(|(known, _)| *known == flag)
+            {
+                self.variables.insert(variable.into(), value.into());
+            }
+        }
+        self
+    }
+
     pub(crate) fn value(&self, name: &str) -> Option<&Path> {
         self.variables.get(&OsString::from(name)).filter(|it| !it.is_empty()).map(Path::new)
     }

@@ -15,7 +15,7 @@ use st_core::time::Timestamp;
 use crate::agents::{self, codex};
 use crate::database::Messages;
 use crate::format::{Format, Found, ToolResult};
-use crate::lines::{Lines, MAX_RECORD};
+use crate::lines::{Content, Lines, MAX_RECORD};
 
 /// The rest of a longer tool result is left out.
 const MAX_RESULT: usize = 256 << 10;
@@ -83,16 +83,18 @@ pub struct LastReply {
 impl Reader {
     /// `name` is for messages.
     pub fn of_file(agent: AgentKind, name: &str, file: File) -> Result<Self> {
-        Ok(Self::new(agent, name, Records::of_file(name, file, u64::MAX)?))
+        Ok(Self::new(agent, name, Records::of_file(name, Content::File(file), u64::MAX)?))
+    }
+
+    /// The files that it continues may be anywhere in `directory`.
+    pub(crate) fn of_path(agent: AgentKind, path: &Path, directory: &Path) -> Result<Self> {
+        let reader = Self::new(agent, &path.to_string_lossy(), Records::of_path(path, u64::MAX)?);
+        Ok(Self { directory: Some(directory.into()), ..reader })
     }
 
     pub(crate) fn of_database(path: &Path, session: &str) -> Result<Self> {
         let records = Records::Database(Messages::open(path, session).map_err(database_error)?);
         Ok(Self::new(AgentKind::Opencode, &path.to_string_lossy(), records))
-    }
-
-    pub(crate) fn among(self, directory: &Path) -> Self {
-        Self { directory: Some(directory.into()), ..self }
     }
 
     fn new(agent: AgentKind, name: &str, records: Records) -> Self {
@@ -262,8 +264,8 @@ impl Reader {
         self.counts.files += 1;
         ensure!(self.counts.files < MAX_FILES, "it goes back through {MAX_FILES} files");
         let path = self.directory.as_ref().and_then(|directory| codex::find_base(directory, id));
-        let path = path.context("the file with its earlier part is gone, or compressed")?;
-        self.records = Some(Records::of_file(&path.to_string_lossy(), File::open(&path)?, end)?);
+        let path = path.context("the file with its earlier part is gone")?;
+        self.records = Some(Records::of_path(&path, end)?);
         Ok(())
     }
 }
@@ -278,8 +280,13 @@ impl Iterator for Reader {
 }
 
 impl Records {
-    fn of_file(name: &str, file: File, end: u64) -> Result<Self> {
-        Ok(Self::File { lines: Lines::new(file, end)?, tag: short_hash(name) })
+    fn of_file(name: &str, content: Content, end: u64) -> Result<Self> {
+        Ok(Self::File { lines: Lines::new(content, end)?, tag: short_hash(name) })
+    }
+
+    /// Its items keep their ids when it is compressed.
+    fn of_path(path: &Path, end: u64) -> Result<Self> {
+        Self::of_file(path.to_string_lossy().trim_end_matches(".zst"), Content::open(path)?, end)
     }
 }
 

@@ -1,6 +1,6 @@
 //! One session's transcript: finding it, opening it, and telling when it has changed.
 
-use std::fs::{File, Metadata};
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -55,10 +55,7 @@ impl Transcript {
             anyhow::ensure!(self.path.metadata()?.is_file(), "it is not a regular file");
             match self.agent {
                 AgentKind::Opencode => Reader::of_database(&self.path, &self.session),
-                agent => {
-                    let (name, file) = (self.path.to_string_lossy(), File::open(&self.path)?);
-                    Ok(Reader::of_file(agent, &name, file)?.among(&self.directory))
-                }
+                agent => Reader::of_path(agent, &self.path, &self.directory),
             }
         };
         open().with_context(|| format!("cannot read {}", one_line(&self.path.to_string_lossy())))

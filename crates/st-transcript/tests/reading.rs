@@ -7,10 +7,11 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use rusqlite::Connection;
+use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 use serde_json::{Value, json};
 use st_core::agent::AgentKind::{self, Claude, Codex, Copilot, Gemini, Kimi, Opencode, Pi, Qwen};
 use st_core::conversation::{Item, ItemKind, Topic};
-use st_transcript::{Reader, Transcript};
+use st_transcript::{Environment, Reader, Transcript};
 
 fn recordings() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/recordings")
@@ -173,4 +174,40 @@ fn opencodes_undo_hides_a_turn_and_its_locked_database_says_so() {
 fn a_sessions_id_cannot_name_another_place() {
     let projects = recordings().join("claude");
     assert!(Transcript::find(Claude, &projects, "../project/session").is_none());
+}
+
+#[test]
+fn codex_sessions_read_the_same_once_compressed() {
+    let (home, day) = (tempfile::tempdir().unwrap(), "sessions/2026/12/29");
+    fs::create_dir_all(home.path().join(day)).unwrap();
+    let read = || all(Transcript::find(Codex, home.path(), "session").unwrap().read().unwrap());
+    let copies = fs::read_dir(recordings().join("codex").join(day)).unwrap().map(|file| {
+        let file = file.unwrap();
+        let copy = home.path().join(day).join(file.file_name());
+        fs::copy(file.path(), &copy).unwrap();
+        copy
+    });
+    let copies = Vec::from_iter(copies);
+    let plain = read();
+    for copy in &copies {
+        let packed = compress_to_vec(File::open(copy).unwrap(), CompressionLevel::Fastest);
+        fs::write(copy.with_extension("jsonl.zst"), packed).unwrap();
+        fs::remove_file(copy).unwrap();
+        assert_eq!(read(), plain);
+    }
+    copies.iter().for_each(|it| fs::write(it.with_extension("jsonl.zst"), "not zstd").unwrap());
+    let damaged = Transcript::find(Codex, home.path(), "session").unwrap().read();
+    assert!(damaged.err().unwrap().to_string().ends_with(".jsonl.zst"));
+}
+
+#[test]
+fn a_flag_moves_the_place_and_a_prompt_does_not() {
+    let place = |command: &str| {
+        let environment = Environment { variables: [].into(), cwd: "/p".into(), home: "/h".into() };
+        let command = Vec::from_iter(command.split(' ').map(String::from));
+        st_transcript::directory(Pi, &environment.with_command(&command))
+    };
+    assert_eq!(place("pi --session-dir logs"), Path::new("/p/logs"));
+    assert_eq!(place("pi --agent-dir=~/work"), Path::new("/h/work/sessions"));
+    assert_eq!(place("pi -- --session-dir logs"), Path::new("/h/.pi/agent/sessions"));
 }

@@ -9,10 +9,10 @@ import { drafts } from '../terminal/drafts';
 import { keepFocus } from '../terminal/key-bar';
 import { useAction } from '../ui/action';
 import { IconButton } from '../ui/controls';
+import { touchScreen } from '../ui/display';
 import { Icon } from '../ui/icon';
 import { explain } from '../ui/text';
 import { warn } from '../ui/toast';
-import { touchScreen } from '../ui/viewport';
 import type { Terminal } from '../wire';
 
 /** These ask for a second Esc before they stop. */

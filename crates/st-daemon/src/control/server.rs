@@ -48,8 +48,7 @@ impl Services {
             }
             Request::FirstPrompt { terminal, text } => {
                 let sender = if is_under_agent() { Sender::Agent } else { Sender::Script };
-                hub.type_first_prompt(terminal, text, sender);
-                to_raw_value(&())?
+                to_raw_value(&hub.type_first_prompt(terminal, text, sender)?)?
             }
             Request::Recount => {
                 hub.recount();

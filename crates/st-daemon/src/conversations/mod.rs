@@ -60,15 +60,21 @@ pub fn check_allowed() -> Result<()> {
 
 impl Place {
     /// The directory that the first of `processes` that still runs would use, or else this one.
-    pub fn of(agent: AgentKind, processes: impl IntoIterator<Item = ProcessId>) -> Self {
+    /// `command` is what the terminal was started with: Pi overwrites its own arguments.
+    pub fn of(
+        agent: AgentKind,
+        processes: impl IntoIterator<Item = ProcessId>,
+        command: &[String],
+    ) -> Self {
         let running = processes.into_iter().find_map(|id| {
             let variables = process::environment(id).filter(|it| !it.is_empty())?;
-            Some((variables, process::cwd(id.pid).unwrap_or_default()))
+            Some((variables, process::cwd(id.pid).unwrap_or_default(), process::argv(id.pid)))
         });
-        let (variables, cwd) =
-            running.unwrap_or_else(|| (std::env::vars_os().collect(), "/".into()));
+        let (variables, cwd, arguments) =
+            running.unwrap_or_else(|| (std::env::vars_os().collect(), "/".into(), Vec::new()));
         let environment =
             Environment { variables, cwd, home: st_os::dirs::home().unwrap_or_default() };
+        let environment = environment.with_command(command).with_command(&arguments);
         Self::Directory(st_transcript::directory(agent, &environment).into())
     }
 }

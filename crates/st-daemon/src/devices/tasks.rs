@@ -25,7 +25,7 @@ pub async fn start(hub: &Hub, wanted: NewTask) -> DeviceResult {
     let task::Started { record, to_type, notes } = spawn_blocking(start).await??;
     hub.fresh_listing().await;
     if let Some(text) = to_type {
-        hub.type_first_prompt(record.id.clone(), text, Sender::Script);
+        hub.type_first_prompt(record.id.clone(), text, Sender::Script)?;
     }
     Ok(Reply::TaskStarted { terminal: record.id, notes })
 }

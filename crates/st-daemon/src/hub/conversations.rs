@@ -23,7 +23,11 @@ impl Knowledge {
                 let processes = self.tracker.agent_process(&terminal.id).into_iter();
                 let place = match &terminal.run_id {
                     Some(run) => Place::Run(run.clone()),
-                    None => Place::of(agent, processes.chain([followed.record.program])),
+                    None => Place::of(
+                        agent,
+                        processes.chain([followed.record.program]),
+                        &followed.record.command,
+                    ),
                 };
                 followed.source = Some(Source { agent, session, place });
             }
@@ -62,7 +66,7 @@ impl Hub {
 
 fn elsewhere(Elsewhere { pid, agent: listed, .. }: &Elsewhere) -> Option<Conversation> {
     let agent = listed.kind.parse().ok()?;
-    let place = Place::of(agent, process::inspect(*pid).map(|process| process.id));
+    let place = Place::of(agent, process::inspect(*pid).map(|process| process.id), &[]);
     let source = Source { agent, session: listed.session_id.clone(), place };
     Some(Conversation { terminal: None, pid: Some(*pid), source, ended: ended(listed) })
 }

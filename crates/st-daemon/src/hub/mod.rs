@@ -80,6 +80,7 @@ impl Hub {
             saving: Mutex::new(()),
         }));
         hub.resume().await;
+        hub.report_untyped_prompts();
         tokio::spawn(hub.clone().keep_current());
         tokio::spawn(hub.clone().keep_saved());
         tokio::spawn(hub.clone().keep_counted());

@@ -42,7 +42,11 @@ fn latest(home: &Path, is_it: impl Fn(&str) -> bool) -> Option<PathBuf> {
         found.into_iter().rev()
     };
     let days = last_first(home.join("sessions")).flat_map(last_first).flat_map(last_first);
-    days.chain([home.join("archived_sessions")]).flat_map(last_first).find(|it| is_it(name(it)))
+    let mut files = days.chain([home.join("archived_sessions")]).flat_map(last_first);
+    let found = files.find(|it| is_it(name(it).trim_end_matches(".zst")))?;
+    // For a moment it can be there both compressed and not, and only the plain one is written to.
+    let plain = found.with_file_name(name(&found).trim_end_matches(".zst"));
+    Some(if plain.exists() { plain } else { found })
 }
 
 #[derive(Default)]

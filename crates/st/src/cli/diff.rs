@@ -82,7 +82,7 @@ fn print_patch(review: &Review) -> Result<()> {
     Ok(())
 }
 
-fn stat(diff: &Diff) -> Vec<String> {
+pub fn stat(diff: &Diff) -> Vec<String> {
     let row = |file: &ChangedFile| {
         let status = match file.status {
             FileStatus::Added => "added",

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use st_core::listing::Listing;
 use st_core::review::MergeResult;
 use st_core::text::one_line;
@@ -10,6 +10,7 @@ use st_daemon::control::{self, Request};
 use st_daemon::hub::Message;
 use st_os::dirs::Dirs;
 use st_review::merge::{Order, merge};
+use st_review::review::Review;
 use st_review::subject::Subject;
 use st_term::environment::Environment;
 
@@ -36,8 +37,22 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let listing: Listing = daemon::ask(&dirs, &Request::List)?;
     let worktree = Subject::find(&dirs, &listing, &args.subject)?.into_worktree()?;
     let (name, environment) = (&worktree.name, &Environment::of_caller());
-    let order =
-        Order { review: None, squash: args.squash, message: args.message.as_deref(), environment };
+    let first_look = Some(Review::of(&dirs, &Subject::Worktree(worktree.clone()), None)?)
+        .filter(|review| !review.follows_a_look() && !review.diff.files.is_empty());
+    if let Some(review) = &first_look {
+        let files = super::diff::stat(&review.diff).join("\n  ");
+        output::say(format_args!("Nobody has reviewed {name} yet. It has:\n  {files}"));
+        ensure!(
+            output::confirm("Merge that?") != Some(false),
+            "nothing was merged; st diff {name} shows the work"
+        );
+    }
+    let order = Order {
+        review: first_look.as_ref(),
+        squash: args.squash,
+        message: args.message.as_deref(),
+        environment,
+    };
     let (target, files, text) = match merge(&dirs, &listing, name, &order)? {
         MergeResult::Conflict { target, files, request } => (target, files, request),
         MergeResult::Merged { target, commit } => {

@@ -64,7 +64,15 @@ pub fn run(args: Args) -> Result<ExitCode> {
         expect_viewer: window.is_some(),
         ..Spec::default()
     };
-    let approve = |setup: &str| args.approve_setup.clone().or_else(|| ask_approval(setup));
+    let approve = |setup: &str| {
+        if control::ask(&dirs, &Request::UnderAgent).unwrap_or(true) {
+            output::say(
+                "st: a program under an agent may not approve a set-up command; a person must",
+            );
+            return None;
+        }
+        args.approve_setup.clone().or_else(|| ask_approval(setup))
+    };
     let worktree = args.worktree.as_ref().map(|branch| InWorktree {
         branch: branch.as_deref(),
         base: args.base.as_deref(),

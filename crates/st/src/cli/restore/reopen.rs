@@ -77,6 +77,7 @@ pub fn start(dirs: &Dirs, lost: &Restorable, prepared: Prepared) -> Result<Recor
     let (name, resumes) = (is_free.then(|| lost.name.clone()), !command.is_empty());
     let spec = Spec { name, command, cwd: directory.into(), ..Spec::default() };
     let record = st_review::start::launch(dirs, spec.with_login(login))?;
+    st_review::start::carry_over(dirs, &lost.id, &record.id);
     if resumes {
         let (lost, attempt) = (lost.id.clone(), record.id.clone());
         daemon::ask::<()>(dirs, &Request::Resuming { lost, attempt })?;
