@@ -160,7 +160,38 @@ id?: string,
 /**
  * The person vouches for a screen that the machine does not recognise.
  */
-force?: boolean, } | { "type": "settle", id: string, at: Clock, } | { "type": "clock" } | { "type": "answer", dialog: string, choice: number, } | { "type": "answer_card", card: string, answer: Answer, stamp?: Stamp, } | { "type": "start", cwd: string, agent: AgentKind | null, name: string | null, size: Size | null, } | { "type": "rename", terminal: TerminalId, name: string, } | { "type": "end", terminal: TerminalId, } | { "type": "directories", prefix: string, } | { "type": "upload_start", name: string, size: number, } | { "type": "upload_chunk", upload: number, } | { "type": "upload_finish", upload: number, } | { "type": "upload_cancel", upload: number, } | { "type": "subscribe", subscription: Subscription | null, } | { "type": "set_notifications", notifications: Notifications, } | { "type": "test_push" } | { "type": "hooks_status" } | { "type": "install_hooks", agents: Array<AgentKind>, } | { "type": "set_hooks_auto", on: boolean, } | { "type": "limit_run", run: string, change: LimitChange, } | { "type": "stop_run", run: string, } | { "type": "open_conversation", view: number, of: string, } | { "type": "close_conversation", view: number, } | { "type": "older_items", of: string, before: string, } | { "type": "whole_item", of: string, item: string, } | { "type": "waiting_call", of: string, prompt: string, } | { "type": "last_reply", of: string, } | { "type": "unpair" });
+force?: boolean, } | { "type": "settle", id: string, at: Clock, } | { "type": "clock" } | { "type": "answer", dialog: string, choice: number, } | { "type": "answer_card", card: string, answer: Answer, stamp?: Stamp, } | { "type": "start", cwd: string, agent: AgentKind | null, name: string | null, size: Size | null, } | { "type": "rename", terminal: TerminalId, name: string, } | { "type": "end", terminal: TerminalId, } | { "type": "directories", prefix: string, } | { "type": "upload_start", name: string, size: number, } | { "type": "upload_chunk", upload: number, } | { "type": "upload_finish", upload: number, } | { "type": "upload_cancel", upload: number, } | { "type": "subscribe", subscription: Subscription | null, } | { "type": "set_notifications", notifications: Notifications, } | { "type": "test_push" } | { "type": "hooks_status" } | { "type": "install_hooks", agents: Array<AgentKind>, } | { "type": "set_hooks_auto", on: boolean, } | { "type": "limit_run", run: string, change: LimitChange, } | { "type": "stop_run", run: string, } | { "type": "open_conversation", view: number, of: string, } | { "type": "close_conversation", view: number, } | { "type": "older_items", of: string, before: string, } | { "type": "whole_item", of: string, item: string, } | { "type": "waiting_call", of: string, prompt: string, } | { "type": "last_reply", of: string, } | { "type": "project", cwd: string, } | { "type": "start_task", task: NewTask, } | { "type": "worktrees" } | { "type": "diff", kind: SubjectKind, name: string, part: string | null, } | { "type": "diff_page", diff: string, file: number, from: number, } | { "type": "merge", diff: string, squash: boolean, message: string | null, } | { "type": "apply", diff: string, } | { "type": "losses", worktree: string, } | { "type": "discard", worktree: string, losses: string, } | { "type": "unpair" });
+
+export type ChangedFile = {
+/**
+ * Bytes that are not UTF-8 are spelled `\xff`.
+ */
+path: string, status: FileStatus,
+/**
+ * The earlier path of a renamed file.
+ */
+from: string | null, added: number, removed: number, binary: boolean, submodule: boolean,
+/**
+ * Such as `100644 → 100755`, when the mode has changed.
+ */
+mode: string | null, untracked: boolean,
+/**
+ * It has changed since the last look. False for every file on the first.
+ */
+new: boolean, };
+
+/**
+ * A terminal's place in a git repository, and the totals of its diff.
+ */
+export type Checkout = {
+/**
+ * Null when the head is detached.
+ */
+branch: string | null,
+/**
+ * The worktree's name, if st made it.
+ */
+worktree: string | null, files: number, added: number, removed: number, };
 
 export type Choice = {
 /**
@@ -537,7 +568,7 @@ percent: number, resets: Timestamp, };
  */
 export type Refusal = "not_paired" | "bad_secret" | "version" | "busy";
 
-export type Reply = { "type": "done" } | { "type": "started", terminal: TerminalId, } | { "type": "directories", directories: Array<string>, } | { "type": "upload_started", upload: number, } | { "type": "uploaded", path: string, text: string, } | { "type": "hooks", hooks: Hooks, } | { "type": "run_stopped", stop: RunStop, } | { "type": "clock", clock: Clock, } | { "type": "items", items: Array<Item>, more: boolean, notes: Array<string>, } | { "type": "item", item: Item | null, } | { "type": "last_reply", text: string | null, };
+export type Reply = { "type": "done" } | { "type": "started", terminal: TerminalId, } | { "type": "directories", directories: Array<string>, } | { "type": "upload_started", upload: number, } | { "type": "uploaded", path: string, text: string, } | { "type": "hooks", hooks: Hooks, } | { "type": "run_stopped", stop: RunStop, } | { "type": "project", project: Project, } | { "type": "task_started", terminal: TerminalId, notes: Array<string>, } | { "type": "worktrees", worktrees: Array<WorktreeInfo>, } | { "type": "diff", diff: Diff, } | { "type": "diff_page", page: DiffPage, } | { "type": "merge", merge: MergeResult, } | { "type": "applied", branch: string, } | { "type": "losses", losses: Losses, } | { "type": "discarded", kept: string | null, } | { "type": "clock", clock: Clock, } | { "type": "items", items: Array<Item>, more: boolean, notes: Array<string>, } | { "type": "item", item: Item | null, } | { "type": "last_reply", text: string | null, };
 
 export type Request = { "type": "ping" } | { "type": "open_view", view: number, terminal: TerminalId,
 /**
@@ -551,7 +582,7 @@ id?: string,
 /**
  * The person vouches for a screen that the machine does not recognise.
  */
-force?: boolean, } | { "type": "settle", id: string, at: Clock, } | { "type": "clock" } | { "type": "answer", dialog: string, choice: number, } | { "type": "answer_card", card: string, answer: Answer, stamp?: Stamp, } | { "type": "start", cwd: string, agent: AgentKind | null, name: string | null, size: Size | null, } | { "type": "rename", terminal: TerminalId, name: string, } | { "type": "end", terminal: TerminalId, } | { "type": "directories", prefix: string, } | { "type": "upload_start", name: string, size: number, } | { "type": "upload_chunk", upload: number, } | { "type": "upload_finish", upload: number, } | { "type": "upload_cancel", upload: number, } | { "type": "subscribe", subscription: Subscription | null, } | { "type": "set_notifications", notifications: Notifications, } | { "type": "test_push" } | { "type": "hooks_status" } | { "type": "install_hooks", agents: Array<AgentKind>, } | { "type": "set_hooks_auto", on: boolean, } | { "type": "limit_run", run: string, change: LimitChange, } | { "type": "stop_run", run: string, } | { "type": "open_conversation", view: number, of: string, } | { "type": "close_conversation", view: number, } | { "type": "older_items", of: string, before: string, } | { "type": "whole_item", of: string, item: string, } | { "type": "waiting_call", of: string, prompt: string, } | { "type": "last_reply", of: string, } | { "type": "unpair" };
+force?: boolean, } | { "type": "settle", id: string, at: Clock, } | { "type": "clock" } | { "type": "answer", dialog: string, choice: number, } | { "type": "answer_card", card: string, answer: Answer, stamp?: Stamp, } | { "type": "start", cwd: string, agent: AgentKind | null, name: string | null, size: Size | null, } | { "type": "rename", terminal: TerminalId, name: string, } | { "type": "end", terminal: TerminalId, } | { "type": "directories", prefix: string, } | { "type": "upload_start", name: string, size: number, } | { "type": "upload_chunk", upload: number, } | { "type": "upload_finish", upload: number, } | { "type": "upload_cancel", upload: number, } | { "type": "subscribe", subscription: Subscription | null, } | { "type": "set_notifications", notifications: Notifications, } | { "type": "test_push" } | { "type": "hooks_status" } | { "type": "install_hooks", agents: Array<AgentKind>, } | { "type": "set_hooks_auto", on: boolean, } | { "type": "limit_run", run: string, change: LimitChange, } | { "type": "stop_run", run: string, } | { "type": "open_conversation", view: number, of: string, } | { "type": "close_conversation", view: number, } | { "type": "older_items", of: string, before: string, } | { "type": "whole_item", of: string, item: string, } | { "type": "waiting_call", of: string, prompt: string, } | { "type": "last_reply", of: string, } | { "type": "project", cwd: string, } | { "type": "start_task", task: NewTask, } | { "type": "worktrees" } | { "type": "diff", kind: SubjectKind, name: string, part: string | null, } | { "type": "diff_page", diff: string, file: number, from: number, } | { "type": "merge", diff: string, squash: boolean, message: string | null, } | { "type": "apply", diff: string, } | { "type": "losses", worktree: string, } | { "type": "discard", worktree: string, losses: string, } | { "type": "unpair" };
 
 export type Restorable = { id: TerminalId, name: string, cwd: string, command: Array<string>, started: Timestamp,
 /**
