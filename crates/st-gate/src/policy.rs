@@ -9,7 +9,7 @@ use st_core::run::Limits;
 use st_os::dirs::Dirs;
 
 use crate::apis::Api;
-use crate::prices::{self, Price};
+use crate::prices::{self, Price, Prices};
 
 /// The default ceiling is a quarter of the budget, within these bounds.
 const DEFAULT_CEILING: (u64, u64) = (4096, 32_000);
@@ -59,9 +59,9 @@ impl Policy {
         );
         let upstream = choices.upstream.as_deref().unwrap_or(provider.url).trim_end_matches('/');
         check_upstream(upstream)?;
-        let mut prices = BTreeMap::new();
+        let (known, mut prices) = (Prices::load(dirs)?, BTreeMap::new());
         for name in [&model, &worker_model].map(|model| in_requests(model)) {
-            let price = prices::look_up(dirs, provider.prices, name)?;
+            let price = known.get(name).cloned();
             ensure!(
                 price.is_some() || limits.max_usd.is_none(),
                 "--max-usd needs a price for {name}; add one to {}",

@@ -50,8 +50,6 @@ pub struct Provider {
     pub url: &'static str,
     /// With their subdomains. A request that reached one directly would pass the gate by.
     pub domains: &'static [&'static str],
-    /// In the format of `prices.json`.
-    pub prices: &'static str,
     /// Headers that pass, by name or, ending in `-`, by prefix.
     pub request_headers: &'static [&'static str],
     pub reply_headers: &'static [&'static str],

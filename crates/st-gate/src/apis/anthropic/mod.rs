@@ -31,7 +31,6 @@ static PROVIDER: Provider = Provider {
         "claudeusercontent.com",
         "claudemcpclient.com",
     ],
-    prices: include_str!("prices.json"),
     request_headers: &[
         "accept",
         "anthropic-beta",

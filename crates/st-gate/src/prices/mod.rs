@@ -1,13 +1,11 @@
-//! What tokens cost: an API's dated table, which `prices.json` in st's state directory overrides by model.
+//! What tokens cost, by model, whichever provider and API serves it.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+mod table;
 
-use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use st_core::run::Usage;
-use st_os::dirs::Dirs;
-use st_os::stored::Stored;
+
+pub use self::table::{Prices, override_file, undated};
 
 /// Dollars per million tokens; a higher price is taken for a typing error.
 const MAX_RATE: f64 = 1e6;
@@ -24,16 +22,6 @@ pub fn to_nano(usd: f64) -> NanoUsd {
     (usd * 1e9).round() as NanoUsd
 }
 
-#[derive(Serialize, Deserialize)]
-struct Table {
-    date: String,
-    models: BTreeMap<String, Price>,
-}
-
-impl Stored for Table {
-    const VERSION: u32 = 1;
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Price {
     #[serde(flatten)]
@@ -42,6 +30,12 @@ pub struct Price {
     pub context_tokens: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub long_prompt: Option<LongPrompt>,
+    /// Further tiers, in rising order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub longer_prompts: Vec<LongPrompt>,
+    /// The model writes no longer reply, reasoning included.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output_tokens: Option<u64>,
     /// That of the table it came from.
     #[serde(default)]
     pub date: String,
@@ -82,50 +76,6 @@ pub struct Extras {
     pub surcharge_percent: u8,
 }
 
-pub fn override_file(dirs: &Dirs) -> PathBuf {
-    dirs.state.join("prices.json")
-}
-
-/// The price of `model`, which may end in a release date. `None` when neither table has it.
-pub fn look_up(dirs: &Dirs, built_in: &str, model: &str) -> Result<Option<Price>> {
-    let path = override_file(dirs);
-    let own = Table::load(&path)?;
-    if let Some(table) = &own {
-        table.check().with_context(|| format!("cannot use {}", path.display()))?;
-    }
-    let built_in: Table = serde_json::from_str(built_in)?;
-    Ok(own.iter().chain([&built_in]).find_map(|table| table.find(model)))
-}
-
-/// `model` without the release date that it may end in.
-pub fn undated(model: &str) -> &str {
-    let is_date = |text: &str| text.len() == 8 && text.bytes().all(|byte| byte.is_ascii_digit());
-    model.rsplit_once('-').filter(|(_, end)| is_date(end)).map_or(model, |(name, _)| name)
-}
-
-impl Table {
-    fn check(&self) -> Result<()> {
-        ensure!(self.date.parse::<jiff::civil::Date>().is_ok(), "\"date\" must be like 2026-12-25");
-        for (model, price) in &self.models {
-            let tiers = [Some(price.rates), price.long_prompt.map(|long| long.rates)];
-            let mut rates = tiers.into_iter().flatten().flat_map(|rates| {
-                let Rates { input, output, cache_read, cache_write_5m, cache_write_1h } = rates;
-                [input, output, cache_read, cache_write_5m, cache_write_1h]
-            });
-            ensure!(
-                rates.all(|rate| (0.0..=MAX_RATE).contains(&rate)) && price.context_tokens > 0,
-                "{model:?} needs rates from 0 to {MAX_RATE} and \"context_tokens\" above 0"
-            );
-        }
-        Ok(())
-    }
-
-    fn find(&self, model: &str) -> Option<Price> {
-        let price = self.models.get(model).or_else(|| self.models.get(undated(model)))?;
-        Some(Price { date: self.date.clone(), ..price.clone() })
-    }
-}
-
 impl Price {
     /// The most that a request can cost.
     pub fn worst_case(&self, prompt: u64, output: u64, extras: Extras) -> NanoUsd {
@@ -134,12 +84,17 @@ impl Price {
             let dearest = rates.input.max(rates.cache_read).max(rates.cache_write_5m).max(hour);
             sum(&[(prompt, dearest), (output, rates.output)], extras.surcharge_percent)
         };
-        at(self.rates).max(at(self.rates_for(prompt)))
+        self.tiers().take(self.tier(prompt) + 1).map(at).max().unwrap_or(NanoUsd::MAX)
     }
 
     /// Cache writes that the reply does not break down are priced as the dearest kind asked for.
     pub fn cost(&self, billed: &Billed, hour_cache: bool) -> NanoUsd {
-        let (usage, rates) = (billed.usage, self.rates_for(billed.usage.prompt()));
+        self.cost_in(self.tier(billed.usage.prompt()), billed, hour_cache)
+    }
+
+    /// As `cost`, for the sum of requests that are all of one [`tier`](Self::tier).
+    pub fn cost_in(&self, tier: usize, billed: &Billed, hour_cache: bool) -> NanoUsd {
+        let (usage, rates) = (billed.usage, self.tiers().nth(tier).unwrap_or(self.rates));
         let writes = usage.cache_creation_input_tokens;
         let hour = billed.hour_writes.unwrap_or(if hour_cache { writes } else { 0 }).min(writes);
         let parts = [
@@ -152,10 +107,17 @@ impl Price {
         sum(&parts, billed.surcharge_percent)
     }
 
-    fn rates_for(&self, prompt: u64) -> Rates {
-        self.long_prompt
-            .filter(|long| prompt > long.above_tokens)
-            .map_or(self.rates, |long| long.rates)
+    /// Which rates apply to a request with a prompt this long, counting from 0.
+    pub fn tier(&self, prompt: u64) -> usize {
+        self.long_prompts().take_while(|long| prompt > long.above_tokens).count()
+    }
+
+    fn long_prompts(&self) -> impl Iterator<Item = &LongPrompt> {
+        self.long_prompt.iter().chain(&self.longer_prompts)
+    }
+
+    fn tiers(&self) -> impl Iterator<Item = Rates> {
+        [self.rates].into_iter().chain(self.long_prompts().map(|long| long.rates))
     }
 }
 
@@ -173,6 +135,9 @@ fn sum(parts: &[(u64, f64)], surcharge_percent: u8) -> NanoUsd {
 
 #[cfg(test)]
 mod tests {
+    use anyhow::Result;
+    use st_os::dirs::Dirs;
+
     use super::*;
 
     fn price(model: &str, own: Option<&str>) -> Result<Option<Price>> {
@@ -181,7 +146,7 @@ mod tests {
         if let Some(own) = own {
             std::fs::write(override_file(&dirs), own)?;
         }
-        look_up(&dirs, include_str!("apis/anthropic/prices.json"), model)
+        Ok(Prices::load(&dirs)?.get(model).cloned())
     }
 
     #[test]
@@ -213,6 +178,31 @@ mod tests {
     fn only_a_release_date_may_follow_a_known_name() {
         assert!(price("claude-haiku-4-5-20251001", None).unwrap().is_some());
         assert!(price("claude-opus-5-9", None).unwrap().is_none());
+    }
+
+    #[test]
+    fn a_model_is_found_by_each_spelling_that_agents_use() {
+        let prices = Prices::built_in().unwrap();
+        for (spelt, name) in [
+            ("claude-sonnet-5.5", "claude-sonnet-5-5"),
+            ("claude-opus-5-6[1m]", "claude-opus-5-6"),
+            ("openai/gpt-6.2-sol", "gpt-6.2-sol"),
+            ("gpt-5-2025-08-07", "gpt-5"),
+            ("models/gemini-3.1-pro-preview", "gemini-3.1-pro-preview"),
+            ("kimi-code/kimi-for-coding", "kimi-for-coding"),
+        ] {
+            assert!(prices.get(name).is_some() && prices.get(spelt) == prices.get(name), "{spelt}");
+        }
+        assert_eq!(prices.cost("gpt-next", &Usage::default()), None);
+    }
+
+    #[test]
+    fn each_of_several_tiers_has_its_own_rates() {
+        let prices = Prices::built_in().unwrap();
+        let cost = |input_tokens| {
+            prices.cost("qwen3-coder-flash", &Usage { input_tokens, ..Usage::default() }).unwrap()
+        };
+        assert_eq!([10_000, 100_000, 200_000].map(cost), [3_000_000, 50_000_000, 160_000_000]);
     }
 
     #[test]
