@@ -9,11 +9,12 @@ use super::{Reply, Request, Usage};
 pub fn content(request: &Request, reply: &Reply, calls: &[Call]) -> Wire {
     let chunk = |parts: Vec<Value>| json!({"candidates": [{"index": 0, "content": {"role": "model", "parts": parts}}]});
     let finished = |parts| {
-        let Usage { input, output, .. } = reply.usage;
+        let (input, Usage { output, cache_read, .. }) = (reply.usage.prompt(), reply.usage);
         let mut last = chunk(parts);
         last["candidates"][0]["finishReason"] = "STOP".into();
         last["usageMetadata"] = json!({
             "promptTokenCount": input,
+            "cachedContentTokenCount": cache_read,
             "candidatesTokenCount": output,
             "totalTokenCount": input + output,
         });

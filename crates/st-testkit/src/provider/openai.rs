@@ -8,7 +8,7 @@ use super::{Reply, Request, Usage};
 
 pub fn chat_completion(request: &Request, reply: &Reply, calls: &[Call]) -> Wire {
     let id = fresh_id("chatcmpl");
-    let Usage { input, output, .. } = reply.usage;
+    let (input, output) = (reply.usage.prompt(), reply.usage.output);
     let completion = |object: &str, choice: Value| {
         let model = &request.body["model"];
         json!({"id": id, "object": object, "created": 1, "model": model, "choices": [choice]})
@@ -18,6 +18,7 @@ pub fn chat_completion(request: &Request, reply: &Reply, calls: &[Call]) -> Wire
         let mut last = completion(object, choice);
         last["usage"] = json!({
             "prompt_tokens": input, "completion_tokens": output, "total_tokens": input + output,
+            "prompt_tokens_details": cached(reply.usage),
         });
         last
     };
@@ -41,6 +42,10 @@ pub fn chat_completion(request: &Request, reply: &Reply, calls: &[Call]) -> Wire
     let mut wire = Wire::events(&[chunk(message)], &tail);
     wire.tail.extend(b"data: [DONE]\n\n");
     wire
+}
+
+fn cached(usage: Usage) -> Value {
+    json!({"cached_tokens": usage.cache_read, "cache_write_tokens": usage.cache_creation})
 }
 
 /// Always a stream, which is all that Codex asks for.
@@ -73,9 +78,11 @@ pub fn response(reply: &Reply, calls: &[Call]) -> Wire {
         }
         tail.push(done(item));
     }
-    let Usage { input, output, .. } = reply.usage;
-    let usage =
-        json!({"input_tokens": input, "output_tokens": output, "total_tokens": input + output});
+    let (input, output) = (reply.usage.prompt(), reply.usage.output);
+    let usage = json!({
+        "input_tokens": input, "output_tokens": output, "total_tokens": input + output,
+        "input_tokens_details": cached(reply.usage),
+    });
     tail.push(json!({"type": "response.completed", "response": {"id": id, "usage": usage}}));
     Wire::events(&head, &tail)
 }

@@ -31,6 +31,13 @@ pub struct Usage {
     pub cache_creation: u64,
 }
 
+impl Usage {
+    /// What every API but Anthropic's reports as input: cached tokens included.
+    pub fn prompt(&self) -> u64 {
+        self.input + self.cache_read + self.cache_creation
+    }
+}
+
 impl Default for Usage {
     fn default() -> Self {
         Self { input: 10, output: 5, cache_read: 0, cache_creation: 0 }
