@@ -11,7 +11,7 @@ import { startPuppet } from '../test/support/puppet.mjs';
 const quick = process.argv.includes('--quick');
 const TURNS = quick ? 100 : 1000;
 const NEW_ITEMS = quick ? 10 : 100;
-const REPLY = `## A step\n\n${'Some **words** and `code`. '.repeat(12)}\n\n- one\n- two\n\n\`\`\`\n${'let a = 1;\n'.repeat(6)}\`\`\``;
+const REPLY = `## A step\n\n${'Some **words** and `code`. '.repeat(12)}\n\n- one\n- two\n\n\`\`\`js\n${'let a = 1;\n'.repeat(6)}\`\`\``;
 
 /** Runs in the page. Gives the time at which the frame that ends with `text` is drawn. */
 async function whenDrawn(scroller, text) {

@@ -108,7 +108,7 @@ fn attempt(
     };
     ensure!(
         seen.is_none_or(|seen| seen.tree == snapshot.tree && seen.from == base),
-        "{name} has changed since it was reviewed; look again (st diff {name}), then merge"
+        "{name} has changed since it was reviewed; look at its diff again, then merge"
     );
     let merge = Merge {
         repository: &repository,

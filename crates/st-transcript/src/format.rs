@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use st_core::conversation::{Item, ItemKind, Topic};
+use st_core::time::Timestamp;
 
 use crate::tools;
 
@@ -118,6 +119,12 @@ pub fn words(content: &Value) -> String {
         part["text"].as_str().or(is_image.then_some("[image]"))
     });
     content.as_str().map_or_else(|| Vec::from_iter(parts).join("\n"), Into::into)
+}
+
+pub fn time_of(record: &Value) -> Option<Timestamp> {
+    let written =
+        record["timestamp"].as_str().and_then(|it| serde_json::from_value(it.into()).ok());
+    written.or(record["time"].as_i64().map(Timestamp))
 }
 
 /// What stands between `<tag>` and `</tag>`.

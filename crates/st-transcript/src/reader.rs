@@ -14,7 +14,7 @@ use st_core::time::Timestamp;
 
 use crate::agents::{self, codex};
 use crate::database::Messages;
-use crate::format::{Format, Found, ToolResult};
+use crate::format::{Format, Found, ToolResult, time_of};
 use crate::lines::{Content, Lines, MAX_RECORD};
 
 /// The rest of a longer tool result is left out.
@@ -311,10 +311,4 @@ fn database_error(error: rusqlite::Error) -> anyhow::Error {
 
 fn short_hash(name: &str) -> String {
     prefix(&sha256(name), 12).into()
-}
-
-fn time_of(record: &Value) -> Option<Timestamp> {
-    let written =
-        record["timestamp"].as_str().and_then(|it| serde_json::from_value(it.into()).ok());
-    written.or(record["time"].as_i64().map(Timestamp))
 }

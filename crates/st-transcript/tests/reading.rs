@@ -1,7 +1,7 @@
 //! The readers, on what the real agents wrote and on damaged files.
 //!
 //! Each recording is one session, less its instructions to the model: the same turns, a rewind over
-//! "regret this", and a compaction where the agent thought one worth making.
+//! "regret this", and a compaction.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -87,8 +87,7 @@ fn each_agents_recording_reads_as_the_conversation_that_was_had() {
         let [error] = about(Topic::Error)[..] else { panic!("{items:#?}") };
         assert!(error.text.ends_with("Scripted refusal"), "{error:?}");
         assert_eq!(about(Topic::Subagent).is_empty(), agent == Pi);
-        let compacts = matches!(agent, Claude | Codex | Opencode | Kimi | Copilot);
-        assert_eq!(about(Topic::Compaction).len(), usize::from(compacts));
+        assert_eq!(about(Topic::Compaction).len(), 1);
         let ids: std::collections::HashSet<_> = items.iter().map(|item| &item.id).collect();
         assert_eq!(ids.len(), items.len());
         assert!(items.iter().all(|item| item.time.is_some()));

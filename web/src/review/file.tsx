@@ -5,7 +5,7 @@ import { useEffect, useMemo, useState } from 'preact/hooks';
 import type { Machine } from '../state/machine';
 import { useAction } from '../ui/action';
 import { Problem } from '../ui/controls';
-import { type Highlighter, highlighterFor, type Token } from '../ui/highlight';
+import { type Highlighter, highlighterFor, spans, type Token } from '../ui/highlight';
 import { capitalised, oneLine, plural, visible } from '../ui/text';
 import type { ChangedFile, DiffLine } from '../wire';
 import { type Comment, isAt, type Place } from './comments';
@@ -99,7 +99,7 @@ function Line({ row, path, comments, onLine }: { row: Row; path: string } & Pick
       <button type="button" class={`line ${kind}${row.new ? ' new' : ''}`} onClick={() => onLine?.(place)}>
         <span class="line-number">{number}</span>
         <span class="line-sign">{{ added: '+', removed: '−', same: ' ' }[kind]}</span>
-        <code>{tokens.map(({ text, kind }) => (kind ? <span class={kind}>{text}</span> : text))}</code>
+        <code>{spans(tokens)}</code>
       </button>
       {comment && <p class="line-comment">{comment.text}</p>}
     </Fragment>

@@ -3,7 +3,7 @@
 
 import { Lexer, type MarkedToken, type Token, type Tokens } from 'marked';
 import { type ComponentChildren, createContext } from 'preact';
-import { useContext } from 'preact/hooks';
+import { useContext, useEffect, useState } from 'preact/hooks';
 import { copy } from './clipboard';
 import { IconButton } from './controls';
 import { explain } from './text';
@@ -11,6 +11,9 @@ import { tell, warn } from './toast';
 
 /** Within this, code has a Copy button and an address can be tapped. In a row or a card, a tap means something else. */
 export const Interactive = createContext(false);
+
+/** A longer block of code stays plain, since colouring it would stall the page. */
+const MAX_COLOURED = 8000;
 
 export function draw(text: string): ComponentChildren {
   try {
@@ -36,7 +39,7 @@ function node(token: MarkedToken): ComponentChildren {
     case 'blockquote':
       return <blockquote>{nodes(token.tokens)}</blockquote>;
     case 'code':
-      return <Code text={token.text} />;
+      return <Code text={token.text} language={token.lang} />;
     case 'list': {
       const items = token.items.map((item) => <li>{nodes(item.tokens)}</li>);
       return token.ordered ? <ol start={Number(token.start)}>{items}</ol> : <ul>{items}</ul>;
@@ -79,7 +82,7 @@ function node(token: MarkedToken): ComponentChildren {
   }
 }
 
-export function Code({ text }: { text: string }) {
+export function Code({ text, language }: { text: string; language?: string | undefined }) {
   if (!useContext(Interactive)) return <pre>{text}</pre>;
   const copyIt = () =>
     copy(text).then(
@@ -88,10 +91,24 @@ export function Code({ text }: { text: string }) {
     );
   return (
     <div class="code">
-      <pre>{text}</pre>
+      <pre>{language && text.length <= MAX_COLOURED ? <Coloured text={text} language={language} /> : text}</pre>
       <IconButton icon="copy" label="Copy" onClick={copyIt} />
     </div>
   );
+}
+
+/** It is plain until its language has been fetched, and if that fails. */
+function Coloured({ text, language }: { text: string; language: string }) {
+  const [coloured, setColoured] = useState<{ of: string; pieces: ComponentChildren }>();
+  useEffect(() => {
+    const colour = async () => {
+      const { highlighterFor, spans } = await import('./highlight');
+      const rows = (await highlighterFor(language))?.(text.split('\n'));
+      if (rows) setColoured({ of: text, pieces: rows.map((row, at) => [at > 0 && '\n', spans(row)]) });
+    };
+    colour().catch(() => undefined);
+  }, [text, language]);
+  return <>{coloured?.of === text ? coloured.pieces : text}</>;
 }
 
 /** The address itself is the link, so what is tapped is where it leads. */

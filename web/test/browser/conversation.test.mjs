@@ -75,6 +75,7 @@ describe('a conversation', () => {
       .evaluateAll((all) => all.map(({ href, rel }) => `${href} ${rel}`));
     const expected = ['money', 'chart.png'].map((name) => `https://example.com/${name} noopener noreferrer`);
     assert.deepEqual([links, await log().locator('img').count(), fetched], [expected, 0, []]);
+    assert.equal(await log().locator('.hljs-keyword').first().innerText(), 'for');
     await phone.audit('conversation');
     await log().locator('.markdown').getByRole('button', { name: 'Copy' }).tap();
     assert.equal(await page.evaluate(() => navigator.clipboard.readText()), CODE);

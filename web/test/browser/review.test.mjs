@@ -1,8 +1,6 @@
 // On the phone alone: one task to three real agents, then compare, comment, merge one and discard two.
 
 import assert from 'node:assert/strict';
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { after, before, describe } from 'node:test';
 import { launchBrowser } from '../support/browser.mjs';
 import { startMachine } from '../support/machine.mjs';
@@ -39,6 +37,12 @@ describe('a task from the phone', () => {
       assert.ok(JSON.stringify(await machine.requests()).includes(JSON.stringify(text).slice(1, -1))),
     );
 
+  const allow = (card) =>
+    card
+      .getByRole('button', { name: /^Allow/, disabled: false })
+      .first()
+      .tap();
+
   async function review(agent) {
     await page.goto(list);
     await link(new RegExp(`^greet-${agent}`)).tap();
@@ -47,13 +51,9 @@ describe('a task from the phone', () => {
   }
 
   before(async () => {
-    [browser, machine] = await Promise.all([launchBrowser(), startMachine({ agents: Object.keys(AGENTS) })]);
-    // Nobody is asked before a command.
+    const agents = ['claude:manual', 'codex', 'pi'];
+    [browser, machine] = await Promise.all([launchBrowser(), startMachine({ agents })]);
     await shell('rm ~/.pi/agent/extensions/ask-first.js');
-    writeFileSync(
-      join(machine.home, '.claude/settings.json'),
-      '{"permissions":{"defaultMode":"default","allow":["Bash"]}}',
-    );
     await shell(REPOSITORY);
     await machine.st('hooks', 'install', ...Object.keys(AGENTS));
     phone = await openPhone(browser);
@@ -77,6 +77,8 @@ describe('a task from the phone', () => {
     await page.getByRole('switch', { name: 'Run this set-up command' }).tap();
     await phone.audit('task-new');
     await phone.button('Start 3 agents').tap();
+    for (const agent of ['claude', 'codex'])
+      await allow(page.getByRole('article').filter({ hasText: `greet-${agent}` }));
     for (const agent of Object.keys(AGENTS)) {
       await link(new RegExp(`st/greet-${agent} \\+1 −1`)).waitFor();
       await rests(agent);
@@ -108,6 +110,7 @@ describe('a task from the phone', () => {
     await phone.audit('review-comments');
     await phone.button('Send to the agent').tap();
     await hears('Too long.\n\ngreet.js, removed line 2\n> return "Hi";\nKeep this as the default.');
+    await allow(page.getByRole('article'));
     await link('Changes +2 −1').tap();
     await phone.sees('1 new since you looked');
     assert.match(await page.locator('.line.new').innerText(), /Greets/);

@@ -22,7 +22,7 @@ input with one. When the input ends it removes the home and ends what "run" star
   {"run": ["st", "new", "-d", "claude"]}      answers {"code", "stdout", "stderr"}
   {"requests": true}                          answers [{"path", "body"}...]
 REPLY has any of "text", "shell" (a list of commands), "tools" (a list of [name, input]),
-"error" (an HTTP status) and "hold" (a name)."#;
+"error" (an HTTP status), "hold" (a name) and "input_tokens"."#;
 
 #[derive(Deserialize)]
 #[serde(untagged)]
@@ -41,6 +41,7 @@ struct Step {
     tools: Vec<(String, Value)>,
     error: Option<u16>,
     hold: Option<String>,
+    input_tokens: Option<u64>,
 }
 
 impl Step {
@@ -52,6 +53,9 @@ impl Step {
             (None, Some(text)) => Reply::text(&text),
             (None, None) => Reply::default(),
         };
+        let usual = st_testkit::Usage::default();
+        let reply = reply
+            .usage(st_testkit::Usage { input: self.input_tokens.unwrap_or(usual.input), ..usual });
         let reply = self.shell.iter().fold(reply, |reply, command| reply.and_shell(command));
         let reply =
             self.tools.into_iter().fold(reply, |reply, (name, input)| reply.and_tool(&name, input));

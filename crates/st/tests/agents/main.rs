@@ -2,6 +2,7 @@
 
 mod codex_daemon;
 mod codex_ending;
+mod conversations;
 mod desk;
 mod environment;
 mod habits;

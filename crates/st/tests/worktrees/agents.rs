@@ -47,3 +47,29 @@ fn an_agent_at_work_holds_up_a_merge_and_is_asked_to_resolve_a_conflict() {
         request.user_said("conflicts with the branch main, in: README")
     });
 }
+
+#[test]
+fn an_agent_cannot_approve_a_set_up_command() {
+    let (project, provider) = (Project::new(), Provider::start());
+    let home = &project.home;
+    home.add_agent(Agent::PI, &provider);
+    project.sh("rm ~/.pi/agent/extensions/ask-first.js");
+    home.write("project/.st.toml", "[worktree]\nsetup = 'touch ~/ran'");
+    let approve = "st new -d --worktree --approve-setup 'touch ~/ran' cat";
+    provider.on("set it up", [Reply::shell(approve), Reply::text("Tried.")]);
+    home.terminal_with(&["--prompt", "set it up"], &["pi"]).wait_text("a person must");
+    assert!(!home.path().join("ran").exists());
+}
+
+#[test]
+fn a_prompt_that_waits_to_be_typed_outlives_the_daemon() {
+    let (project, provider) = (Project::new(), Provider::start());
+    let home = &project.home;
+    home.add_agent(Agent::KIMI, &provider);
+    let terminal = home.terminal_with(&["--worktree", "--prompt", PROMPT], &["kimi"]);
+    terminal.wait_text("Trust this folder?");
+    home.st(&["agent", "stop"]).ok();
+    let saved = home.dirs().state.join(format!("prompts/{}.txt", terminal.id));
+    assert!(home.listing().notices.concat().contains(saved.to_str().unwrap()));
+    assert_eq!(std::fs::read_to_string(saved).unwrap(), PROMPT);
+}

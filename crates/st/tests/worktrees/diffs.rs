@@ -1,5 +1,8 @@
 //! `st diff`, and the totals in `st ls`.
 
+use st_os::process;
+use st_os::signal::Signal;
+use st_term::record::Record;
 use st_testkit::Ran;
 
 use crate::project::Project;
@@ -91,4 +94,16 @@ fn a_repository_with_no_commit_and_a_submodule_are_shown_too() {
     let diff = project.diff("desk");
     assert!(diff["base"].is_null() && diff["files"][2]["submodule"] == true, "{diff}");
     assert_eq!(project.files("desk")[1..], ["added later +1 -0", "added lib +1 -0"]);
+}
+
+#[test]
+fn a_restored_terminal_keeps_its_beginning() {
+    let project = Project::new();
+    let home = &project.home;
+    home.terminal_with(&["--name", "desk"], &["cat"]);
+    project.sh("echo before >>README");
+    process::signal(Record::find(&home.dirs(), "desk").unwrap().holder, Signal::KILL);
+    home.wait_listing("it to be lost", |listing| listing.restorable.first().cloned());
+    home.st(&["restore"]).ok();
+    assert_eq!(project.files("desk"), ["changed README +1 -0"]);
 }

@@ -101,3 +101,21 @@ fn a_target_that_has_moved_gets_a_merge_commit_and_no_commit_that_the_diff_hides
     assert_eq!(project.sh("git log --merges --format='%an %B'"), "Owner Merge \"task\"\nChecked");
     assert_eq!(project.sh("git status -s; git ls-files"), ".gitignore\nREADME\nnumbers\noff\ntask");
 }
+
+#[test]
+fn a_person_who_has_not_looked_is_shown_the_files_and_gets_no_others() {
+    let project = Project::new();
+    project.worktree("task");
+    project.sh_in("task", "echo one >shown");
+    let answer = |meanwhile: &str, answer: &str| {
+        let window = project.home.pty(&["st", "merge", "task"]);
+        assert!(window.wait_text("[y/N]").contains("shown"));
+        project.sh_in("task", meanwhile);
+        window.send(answer);
+        window.wait_exit()
+    };
+    assert_eq!([answer(":", "n\r"), answer("echo two >late", "y\r")], [1, 1]);
+    assert_eq!(project.sh("git log --format=%s"), "First");
+    assert_eq!(answer(":", "y\r"), 0);
+    assert_eq!(project.sh("cat shown late"), "one\ntwo");
+}

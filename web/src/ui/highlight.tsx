@@ -2,6 +2,7 @@
 
 import type { LanguageFn } from 'highlight.js';
 import { createLowlight } from 'lowlight';
+import type { ComponentChildren } from 'preact';
 
 export interface Token {
   text: string;
@@ -65,4 +66,8 @@ export async function highlighterFor(name: string): Promise<Highlighter | undefi
     for (const node of lowlight.highlight(language, short.join('\n')).children) walk(node);
     return lines.map((text, index) => (text.length > MAX_LINE ? [{ text, kind: undefined }] : (rows[index] ?? [])));
   };
+}
+
+export function spans(tokens: Token[]): ComponentChildren {
+  return tokens.map(({ text, kind }) => (kind ? <span class={kind}>{text}</span> : text));
 }
