@@ -1,7 +1,7 @@
 // Cards that take more than a tap, with the real Claude Code in a terminal as narrow as a phone.
 
 import assert from 'node:assert/strict';
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { after, before, describe } from 'node:test';
 import { launchBrowser } from '../support/browser.mjs';
@@ -83,6 +83,9 @@ describe('cards with text, boxes and plans', () => {
 
   step('a tall new file says that it is not all shown, and words outlive their prompt in the message box', async () => {
     const content = Array.from({ length: 60 }, (_, row) => `row ${row}\n`).join('');
+    // With the transcript, the card would have all of it.
+    const settings = join(machine.env.ST_HOME, 'config.toml');
+    writeFileSync(settings, 'conversations.read = false');
     await turn({ tools: [['Write', { file_path: join(machine.project, 'tall.txt'), content }]] });
     await phone.sees('Part of this is not shown');
     await card().getByRole('textbox').fill('careful words');
@@ -90,6 +93,7 @@ describe('cards with text, boxes and plans', () => {
     await claude.key('1');
     await phone.sees('Your words are in the message box of billing-api');
     await over();
+    rmSync(settings);
     assert.doesNotMatch(await page.evaluate(() => JSON.stringify(sessionStorage)), /careful/);
     await page.getByRole('link', { name: /billing-api/ }).tap();
     const box = page.locator('.compose textarea');

@@ -35,6 +35,7 @@ async function listsAnswersAndTypes(phone, machine, claude, word) {
   const [allowed, denied] = [`${word}-allowed`, `${word}-denied`];
   await machine.script(`Go ${word}.`, { shell: [`touch ${allowed}`] }, { shell: [`touch ${denied}`] });
   await open(claude);
+  await phone.showTerminal();
   await phone.terminalShows('❯');
   await page.getByLabel('Message').fill(`Go ${word}.`);
   await phone.button('Send').click();

@@ -46,11 +46,13 @@ describe('a contained run on the phone', () => {
 
   step('a run at its limit notifies, and goes on once the limit is raised from its card', async () => {
     await page.getByRole('link', { name: new RegExp(`^${run}`) }).tap();
-    await phone.button('Terminal').tap();
+    await phone.showTerminal();
     await phone.terminalShows('❯');
     await say('Begin.');
     await phone.notified(/is waiting/);
     await phone.sees('Has reached a limit');
+    await phone.button('Conversation').tap();
+    await page.getByRole('log').getByText('Begin.').waitFor();
     await phone.button('Back').tap();
     await phone.audit('run-waiting');
     assert.deepEqual(await machine.requests(), []);
@@ -73,7 +75,7 @@ describe('a contained run on the phone', () => {
       { tools: [['Agent', task]] },
       { text: 'Handed over.' },
     );
-    await phone.button('Terminal').tap();
+    await phone.showTerminal();
     await phone.terminalShows('❯');
     await say('Go on.');
     await phone.terminalShows('Handed over.');

@@ -64,6 +64,12 @@ class Phone {
     }
   }
 
+  /** An agent opens as a conversation once its hooks have named a session, which may be at any moment. */
+  async showTerminal() {
+    await this.page.locator('.terminal-screen').waitFor();
+    if (await this.page.locator('.conversation-screen').count()) await this.button('Terminal').click();
+  }
+
   /** Waits for the open terminal to be current and to show `text`. */
   terminalShows(text) {
     return eventually(async () => {
