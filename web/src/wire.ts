@@ -172,6 +172,10 @@ path: string, status: FileStatus,
  */
 from: string | null, added: number, removed: number, binary: boolean, submodule: boolean,
 /**
+ * A symbolic link, whose one line is where it leads.
+ */
+link: boolean,
+/**
  * Such as `100644 → 100755`, when the mode has changed.
  */
 mode: string | null, untracked: boolean,

@@ -83,6 +83,8 @@ pub struct ChangedFile {
     pub removed: u32,
     pub binary: bool,
     pub submodule: bool,
+    /// A symbolic link, whose one line is where it leads.
+    pub link: bool,
     /// Such as `100644 → 100755`, when the mode has changed.
     pub mode: Option<String>,
     pub untracked: bool,

@@ -42,6 +42,19 @@ pub fn steers_display(character: char) -> bool {
         || matches!(character, '\u{061c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
+/// A program's output without the sequences that colour it.
+pub fn without_colours(text: &str) -> String {
+    let mut pieces = text.split("\x1b[");
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece.trim_start_matches(|it| matches!(it, '0'..='9' | ';')).strip_prefix('m') {
+            Some(rest) => plain += rest,
+            None => plain.extend(["\x1b[", piece]),
+        }
+    }
+    plain
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

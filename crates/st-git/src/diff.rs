@@ -1,13 +1,16 @@
 //! The files by which two trees differ.
 
+use std::collections::BTreeSet;
 use std::process::{Command, Stdio};
 
 use anyhow::Result;
 use st_core::review::{ChangedFile, FileStatus};
+use st_os::subprocess::Subprocess;
 
-use crate::repo::{Repo, spelled};
+use crate::repo::{Repo, records, spelled};
 
 const SUBMODULE: &str = "160000";
+const LINK: &str = "120000";
 /// With more than 1,000 files added and deleted, git finds only the renames that change nothing.
 const ASK: [&str; 7] = [
     "diff-tree",
@@ -33,12 +36,43 @@ impl Repo {
             return Ok(Vec::new());
         }
         let ask = [&ASK[..], &["-z", "--raw", "--numstat", from, to, "--"]].concat();
-        Ok(parse(&self.run(ask)?.bytes()?))
+        Ok(parse(&self.finish(self.comparing(from).args(ask), Vec::new())?.bytes()?))
+    }
+
+    /// The files that the commits from `base` to `head` add and that `tree` no longer has. A
+    /// merge would bring them into the history of `target`, though no diff shows them.
+    pub fn only_in_history(
+        &self,
+        base: &str,
+        head: &str,
+        tree: &str,
+        target: &str,
+    ) -> Result<Vec<String>> {
+        if base == head {
+            return Ok(Vec::new());
+        }
+        let added = ["-z", "--name-only", "--no-renames", "--diff-filter=A"];
+        let target = format!("refs/heads/{target}");
+        let range = ["--ignore-missing", head, "--not", base, &target, "--"];
+        let log = ["log", "--format=", "--no-show-signature"];
+        let ever = self.run([&log[..], &added, &range].concat())?.bytes()?;
+        if ever.is_empty() {
+            return Ok(Vec::new());
+        }
+        let ask = ["diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=d"];
+        let kept = self.run([&ask[..], &[base, tree, "--"]].concat())?.bytes()?;
+        let (ever, kept) = (BTreeSet::from_iter(records(&ever)), records(&kept).collect());
+        Ok(ever.difference(&kept).map(|path| spelled(path)).collect())
+    }
+
+    /// The attributes are those of `from`, so that the work cannot mark itself as binary.
+    fn comparing(&self, from: &str) -> Subprocess {
+        self.git().env("GIT_ATTR_SOURCE", from)
     }
 
     /// Prints a patch. One that is `exact` has binary files too, so that `git apply` takes it.
     pub fn patch(&self, from: &str, to: &str, exact: bool) -> Command {
-        let git = self.git().args(["-c", "core.quotePath=false"]).args(ASK);
+        let git = self.comparing(from).args(["-c", "core.quotePath=false"]).args(ASK);
         let git = git.args([if exact { "--binary" } else { "--patch" }, from, to, "--"]);
         git.with(|git| git.stderr(Stdio::inherit())).into_command()
     }
@@ -73,6 +107,7 @@ pub fn parse(output: &[u8]) -> Vec<Change> {
             removed: 0,
             binary: false,
             submodule: [old_mode, mode].contains(&SUBMODULE),
+            link: mode == LINK,
             mode: has_new_mode.then(|| format!("{old_mode} → {mode}")),
             untracked: false,
             new: false,

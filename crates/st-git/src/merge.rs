@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use st_core::review::FileStatus;
-use st_core::text::one_line;
+use st_core::text::{one_line, without_colours};
 use st_core::version::{Version, release};
 use st_os::subprocess::Subprocess;
 
@@ -19,7 +19,7 @@ use crate::status;
 /// The first with `merge-tree --write-tree`.
 const MIN_VERSION: Version = Version::new(2, 38, 0);
 /// How many of a failing hook's last lines are shown.
-const HOOK_LINES: usize = 12;
+const HOOK_LINES: usize = 40;
 
 pub struct Merge<'a> {
     /// The working tree that the worktree was made from. Its hooks are the ones that run.
@@ -196,11 +196,19 @@ impl Merge<'_> {
         if output.code == Some(0) {
             return Ok(());
         }
-        let said = String::from_utf8_lossy(&output.stderr);
+        let said = without_colours(&String::from_utf8_lossy(&output.stderr));
         let lines: Vec<_> =
             said.lines().map(|line| format!("\n  {:.300}", one_line(line))).collect();
-        let last = lines[lines.len().saturating_sub(HOOK_LINES)..].concat();
-        bail!("the {} hook failed; fix what it reports, then merge again{last}", call[0])
+        let (earlier, last) = lines.split_at(lines.len().saturating_sub(HOOK_LINES));
+        let cut = match earlier.len() {
+            0 => String::new(),
+            count => format!("\n  ({count} earlier lines; git commit in the worktree shows them)"),
+        };
+        bail!(
+            "the {} hook failed; fix what it reports, then merge again{cut}{}",
+            call[0],
+            last.concat()
+        )
     }
 
     /// Hooks that a package manager generates are ignored files, which a worktree may lack.

@@ -144,6 +144,11 @@ impl Repo {
         self.text(["merge-base", "--is-ancestor", earlier, later]).is_ok()
     }
 
+    pub fn is_on_a_remote(&self, commit: &str) -> bool {
+        self.text(["rev-list", "-1", commit, "--not", "--remotes", "--"])
+            .is_ok_and(|it| it.is_empty())
+    }
+
     pub fn merge_base(&self, one: &str, other: &str) -> Option<String> {
         self.text(["merge-base", one, other]).ok()
     }

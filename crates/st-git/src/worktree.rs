@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::fs;
+use std::fs::{self, File};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -36,6 +37,21 @@ impl Repo {
             })
         };
         Ok(listing.split("\n\n").filter_map(read).collect())
+    }
+
+    /// Adds a line to `info/exclude`, unless that has it.
+    pub fn exclude(&self, pattern: &str) -> Result<()> {
+        let path = self.top.join(self.text(["rev-parse", "--git-path", "info/exclude"])?);
+        let before = fs::read(&path).unwrap_or_default();
+        if String::from_utf8_lossy(&before).lines().any(|line| line == pattern) {
+            return Ok(());
+        }
+        let gap = if before.last().is_none_or(|last| *last == b'\n') { "" } else { "\n" };
+        let append = || {
+            path.parent().map_or(Ok(()), fs::create_dir_all)?;
+            writeln!(File::options().append(true).create(true).open(&path)?, "{gap}{pattern}")
+        };
+        append().with_context(|| format!("cannot add to {}", path.display()))
     }
 
     pub fn is_branch_name(&self, name: &str) -> bool {

@@ -36,7 +36,7 @@ const WORDS_IN_NAME: usize = 4;
 /// The working tree that a worktree is about to be made from.
 pub struct Source {
     repo: Repo,
-    /// `repo`'s top, unless that is a worktree of st's: those do not nest.
+    /// The main checkout. Inside another worktree, this one would be deleted along with that.
     repository: PathBuf,
     /// Where in it the user is.
     below: PathBuf,
@@ -74,8 +74,11 @@ impl Source {
             repo.top.display()
         );
         let own = Worktree::all(dirs).0.into_iter().find(|it| it.path == repo.top);
+        // A bare repository has none.
+        let main = repo.worktrees()?.into_iter().next().map(|main| main.path);
+        let main = main.filter(|main| main.join(".git").exists());
         Ok(Self {
-            repository: own.map_or_else(|| repo.top.clone(), |own| own.repository),
+            repository: own.map(|own| own.repository).or(main).unwrap_or_else(|| repo.top.clone()),
             below: dir.strip_prefix(&repo.top).unwrap_or(Path::new("")).into(),
             settings: Settings::of(&repo.top)?,
             repo,
@@ -124,6 +127,9 @@ impl Source {
         if wanted.base.is_none() && source.status().is_ok_and(|status| !status.is_clean) {
             notes.push("it begins from the last commit, without your uncommitted changes".into());
         }
+        if worktree.target.is_none() {
+            notes.push("you are on no branch, so st merge will have none to merge it into".into());
+        }
         let cwd = Some(worktree.path.join(&self.below)).filter(|cwd| cwd.is_dir());
         Ok(Made { cwd: cwd.unwrap_or_else(|| worktree.path.clone()), worktree, notes })
     }
@@ -162,6 +168,7 @@ impl Source {
             name,
             branch,
             base,
+            merges: Vec::new(),
             target,
         };
         // The record comes first, so that an interrupted checkout can be found and discarded.
@@ -180,6 +187,8 @@ impl Source {
         if let Ok(mut ignore) = File::create_new(place.join(".gitignore")) {
             io::Write::write_all(&mut ignore, b"/*\n")?;
         }
+        // `git clean -x` deletes that file.
+        self.repo.exclude(&format!("/{PLACE}/"))?;
         Ok(place)
     }
 

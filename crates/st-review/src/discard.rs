@@ -4,6 +4,7 @@ use anyhow::{Context, Result, ensure};
 use st_core::digest::sha256;
 use st_core::listing::Listing;
 use st_core::review::{Losses, counted};
+use st_core::text::one_line;
 use st_git::Repo;
 use st_os::dirs::Dirs;
 use st_term::record::Record;
@@ -22,7 +23,10 @@ struct Holdings {
 
 pub fn losses(worktree: &Worktree) -> Result<Losses> {
     if is_all_gone(worktree) {
-        return Ok(Losses::default());
+        let (name, place) = (&worktree.name, worktree.repository.display());
+        let record =
+            format!("st's record of {name}, and no file: its repository is no longer at {place}");
+        return Ok(Losses { for_good: vec![one_line(&record)], ..Losses::default() });
     }
     let scratch = tempfile::tempdir()?;
     let look = |repo: Repo| repo.storing_in(scratch.path());
@@ -96,7 +100,7 @@ fn holdings(worktree: &Worktree, repository: &Repo, opened: Option<&Repo>) -> Re
     let head = on_record.and_then(|it| repository.commit(&it.head?));
     let mut tips: Vec<_> = head.into_iter().chain(repository.tip(&worktree.branch)).collect();
     tips.dedup();
-    let mut known = Vec::from_iter(repository.commit(&worktree.base));
+    let mut known = Vec::from_iter(repository.commit(worktree.merged_up_to(repository)));
     known.extend(worktree.target.as_ref().and_then(|target| repository.tip(target)));
     if tips.is_empty() {
         tips.extend(known.first().cloned());
@@ -109,7 +113,10 @@ fn holdings(worktree: &Worktree, repository: &Repo, opened: Option<&Repo>) -> Re
     }
     let (mut tree, mut staged) = (committed.clone(), None);
     if let Some(repo) = opened {
-        let snapshot = repo.snapshot()?;
+        let snapshot = repo.snapshot().with_context(|| {
+            let name = &worktree.name;
+            format!("st cannot tell what {name} holds; mend that, or delete its directory yourself")
+        })?;
         let changes = repo.changes(&committed, &snapshot.tree)?.into_iter();
         let changed: Vec<_> = changes.map(|change| (change.file.path, "not committed")).collect();
         recoverable.extend(listed(&changed));

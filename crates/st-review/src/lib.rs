@@ -6,6 +6,7 @@ pub mod discard;
 pub mod merge;
 pub mod project;
 pub mod review;
+mod sides;
 pub mod start;
 pub mod subject;
 pub mod task;
@@ -26,6 +27,6 @@ mod tests {
         assert_eq!(sample::<crate::worktree::Worktree>("worktree-1.json").branch, "st/fix-login");
         assert_eq!(sample::<crate::project::Approval>("approval-1.json").setup, "npm ci");
         assert!(sample::<crate::start::Start>("start-1.json").is_exact);
-        assert!(sample::<crate::review::Seen>("seen-1.json").tree.starts_with("4b825d"));
+        assert!(sample::<crate::sides::Seen>("seen-1.json").tree.starts_with("4b825d"));
     }
 }

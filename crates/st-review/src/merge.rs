@@ -4,17 +4,22 @@ use anyhow::{Context, Result, bail, ensure};
 use st_core::listing::Listing;
 use st_core::review::MergeResult;
 use st_core::text::one_line;
+use st_git::Repo;
+use st_git::diff::Change;
 use st_git::merge::{Merge, Merged};
 use st_os::dirs::Dirs;
 use st_os::stored::Stored;
 use st_term::environment::Environment;
 
-use crate::review::{Review, Seen, listed};
-use crate::worktree::Worktree;
+use crate::review::{Review, listed, named};
+use crate::sides::Seen;
+use crate::worktree::{PastMerge, Worktree};
 
 const MAX_MESSAGE_BYTES: usize = 64 << 10;
 /// The most conflicting files that are named.
 const MAX_CONFLICTS: usize = 50;
+/// If all of these are undone, the work of earlier ones shows as unmerged too.
+const MAX_MERGES: usize = 50;
 
 pub struct Order<'a> {
     /// What the person was looking at. Without it, the last look that anyone had counts.
@@ -41,7 +46,8 @@ pub fn merge(dirs: &Dirs, listing: &Listing, name: &str, order: &Order) -> Resul
             Ok(MergeResult::Conflict { target, files, request })
         }
         Merged::Done { commit, work } => {
-            worktree.base = work.clone();
+            worktree.merges.push(PastMerge { work: work.clone(), commit: commit.clone() });
+            worktree.merges.drain(..worktree.merges.len().saturating_sub(MAX_MERGES));
             let follow = || {
                 if let Some(repo) = worktree.open()?.filter(|_| work != head) {
                     repo.adopt(&head, &work)?;
@@ -101,15 +107,32 @@ fn attempt(
     );
     let head = snapshot.head.with_context(|| format!("the branch of {name} has no commit"))?;
     let base = worktree.base_at(&repository, Some(&head));
-    ensure!(repository.tree(Some(&base))? != snapshot.tree, "{name} has no changes to merge");
+    if repository.tree(Some(&base))? == snapshot.tree {
+        ensure!(worktree.merges.is_empty(), "{target} already has all the work of {name}");
+        bail!("{name} has no changes to merge");
+    }
     let seen = match order.review {
         Some(review) => Some(review.seen.clone()),
         None => Seen::load(&Seen::path(&worktree.dir(dirs)))?,
     };
     ensure!(
-        seen.is_none_or(|seen| seen.tree == snapshot.tree && seen.from == base),
+        seen.as_ref().is_none_or(|seen| seen.tree == snapshot.tree && seen.from == base),
         "{name} has changed since it was reviewed; look at its diff again, then merge"
     );
+    if !order.squash {
+        let mut unseen = repository.only_in_history(&base, &head, &snapshot.tree, target)?;
+        unseen
+            .retain(|path| seen.as_ref().is_some_and(|seen| !seen.only_in_history.contains(path)));
+        ensure!(
+            unseen.is_empty(),
+            "since it was reviewed, {name} has committed and removed {}, which would stay in the \
+             history; squash to leave that out, or look at its diff again",
+            named(&unseen)
+        );
+    }
+    if let Some(opened) = &opened {
+        ensure_submodules_follow(&repository, opened, &base, &snapshot.tree)?;
+    }
     let merge = Merge {
         repository: &repository,
         worktree: opened.as_ref(),
@@ -122,4 +145,27 @@ fn attempt(
         title: &worktree.title,
     };
     Ok((merge.carry_out()?, target.into(), head))
+}
+
+/// A worktree has its own copy of each submodule, and a merge brings no commit out of that.
+fn ensure_submodules_follow(
+    repository: &Repo,
+    opened: &Repo,
+    base: &str,
+    tree: &str,
+) -> Result<()> {
+    for Change { file, after, .. } in repository.changes(base, tree)? {
+        let within = |repo: &Repo| Repo::at(&repo.top.join(&file.path));
+        let Some(commit) = after.filter(|_| file.submodule) else { continue };
+        let Ok(theirs) = within(opened) else { continue };
+        ensure!(
+            theirs.is_on_a_remote(&commit)
+                || within(repository).is_ok_and(|ours| ours.commit(&commit).is_some()),
+            "the submodule {} is at {commit:.10}, which only this worktree has; push that, or fetch \
+             it from {} into your own copy",
+            one_line(&file.path),
+            theirs.top.display()
+        );
+    }
+    Ok(())
 }

@@ -1,26 +1,22 @@
 //! One look at a subject's work. It writes only under st's own directory.
 
 use std::collections::HashSet;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
-use serde::{Deserialize, Serialize};
 use st_core::digest::sha256;
 use st_core::review::{Checkout, Diff, DiffLine, LineKind, SubjectKind};
 use st_core::text::one_line;
 use st_git::Repo;
 use st_git::diff::Change;
-use st_git::snapshot::Snapshot;
 use st_os::dirs::Dirs;
 use st_os::stored::Stored;
 use st_run::plan::Plan;
 use st_run::store::RunDir;
-use st_run::work::{Collected, Vault, Work};
-use st_term::record::Record;
+use st_run::work::{Vault, Work};
 
-use crate::start::{self, Start};
+use crate::sides::{Seen, Sides, file_sides, run_sides};
 use crate::subject::Subject;
 
 /// A list of paths names this many and counts the rest.
@@ -30,40 +26,14 @@ pub struct Review {
     pub diff: Diff,
     pub(crate) seen: Seen,
     repo: Repo,
+    /// What `changes` are from.
+    from: String,
     /// One for each of `diff.files`.
     changes: Vec<Change>,
     /// The tree of the last look, and what has changed since.
     last: Option<(String, Vec<Change>)>,
     mark: PathBuf,
     /// A contained run's piece.
-    work: Option<Work>,
-}
-
-/// The two sides of a diff that someone has looked at.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Seen {
-    pub from: String,
-    pub tree: String,
-}
-
-impl Stored for Seen {
-    const VERSION: u32 = 1;
-}
-
-impl Seen {
-    pub fn path(dir: &Path) -> PathBuf {
-        dir.join("seen.json")
-    }
-}
-
-/// The two sides, before they are compared.
-struct Sides {
-    repo: Repo,
-    from: String,
-    snapshot: Snapshot,
-    /// With no files yet.
-    diff: Diff,
-    mark: PathBuf,
     work: Option<Work>,
 }
 
@@ -78,7 +48,7 @@ impl Review {
         let Sides { repo, from, snapshot, mut diff, mark, work } = sides;
         let changes = repo.changes(&from, &snapshot.tree)?;
         let last = Seen::load(&mark)?.and_then(|last| {
-            repo.changes(&last.tree, &snapshot.tree).ok().map(|since| (last.tree, since))
+            repo.changes(&last.read, &snapshot.tree).ok().map(|since| (last.read, since))
         });
         let since = last.iter().flat_map(|(_, since)| since);
         let new: HashSet<_> = since.map(|change| &change.file.path).collect();
@@ -92,17 +62,41 @@ impl Review {
         if diff.files.iter().any(|file| file.submodule) {
             diff.notes.push("a submodule shows only which commit it is at".into());
         }
+        let only_in_history = match (&snapshot.head, &diff.target) {
+            (Some(head), Some(target)) => {
+                repo.only_in_history(&from, head, &snapshot.tree, target)?
+            }
+            _ => Vec::new(),
+        };
+        if !only_in_history.is_empty() {
+            diff.notes.push(format!(
+                "its commits also have {}, since removed; a merge keeps that in the history, and a \
+                 squash does not",
+                named(&only_in_history)
+            ));
+        }
         diff.branch = snapshot.branch.filter(|_| work.is_none());
-        diff.id = sha256(format!("{} {from} {}", mark.display(), snapshot.tree));
-        let seen = Seen { from, tree: snapshot.tree };
-        Ok(Self { diff, seen, repo, changes, last, mark, work })
+        diff.id =
+            sha256(format!("{} {from} {} {only_in_history:?}", mark.display(), snapshot.tree));
+        let seen = Seen { from, read: snapshot.tree.clone(), tree: snapshot.tree, only_in_history };
+        Ok(Self { diff, from: seen.from.clone(), seen, repo, changes, last, mark, work })
     }
 
     /// The next look says what is new since this one, and `st merge` takes no more than this.
     pub fn mark_seen(&self) -> Result<()> {
-        match Seen::load(&self.mark)?.as_ref() == Some(&self.seen) {
+        self.mark(&self.seen)
+    }
+
+    /// For a look at the list of files alone, after which their lines are still new.
+    pub fn mark_listed(&self) -> Result<()> {
+        let read = self.last.as_ref().map_or(&self.seen.tree, |(tree, _)| tree).clone();
+        self.mark(&Seen { read, ..self.seen.clone() })
+    }
+
+    fn mark(&self, seen: &Seen) -> Result<()> {
+        match Seen::load(&self.mark)?.as_ref() == Some(seen) {
             true => Ok(()),
-            false => self.seen.save(&self.mark),
+            false => seen.save(&self.mark),
         }
     }
 
@@ -112,17 +106,17 @@ impl Review {
 
     /// Leaves only what has changed since the last look, if there was one.
     pub fn since_last_look(mut self) -> Self {
-        if let Some((tree, since)) = self.last.take() {
+        if let Some((tree, since)) = self.last.clone() {
             let new =
                 |change: &Change| st_core::review::ChangedFile { new: true, ..change.file.clone() };
             self.diff.files = since.iter().map(new).collect();
-            (self.seen.from, self.changes) = (tree, since);
+            (self.from, self.changes) = (tree, since);
         }
         self
     }
 
     pub fn patch(&self, exact: bool) -> Command {
-        self.repo.patch(&self.seen.from, &self.seen.tree, exact)
+        self.repo.patch(&self.from, &self.seen.tree, exact)
     }
 
     /// The hunks of `diff.files[index]`. A binary file has none.
@@ -179,94 +173,10 @@ pub(crate) fn listed(paths: &[(String, &str)]) -> Vec<String> {
     named.chain((paths.len() > NAMED).then(|| format!("{} more", paths.len() - NAMED))).collect()
 }
 
-fn empty_diff(kind: SubjectKind, name: &str) -> Diff {
-    Diff {
-        id: String::new(),
-        kind,
-        name: name.into(),
-        base: None,
-        branch: None,
-        target: None,
-        terminal: None,
-        part: None,
-        parts: Vec::new(),
-        files: Vec::new(),
-        notes: Vec::new(),
+pub(crate) fn named(paths: &[String]) -> String {
+    let first = one_line(&paths[..paths.len().min(NAMED)].join(", "));
+    match paths.len().saturating_sub(NAMED) {
+        0 => first,
+        rest => format!("{first} and {rest} more"),
     }
-}
-
-fn file_sides(dirs: &Dirs, subject: &Subject, scratch: Option<&Path>) -> Result<Sides> {
-    let storing = |repo: Repo, dir: &Path| {
-        let repo = repo.storing_in(&dir.join("objects"))?;
-        scratch.map_or(Ok(repo.clone()), |scratch| repo.storing_in(scratch))
-    };
-    match subject {
-        Subject::Run(_) => bail!("a contained run's files are read only in its sandbox"),
-        Subject::Terminal { id, name, cwd } => {
-            let cwd = fs::canonicalize(cwd)
-                .with_context(|| format!("the directory of {name}, {cwd:?}, is gone"))?;
-            let repo = start::trusted_repo(dirs, &cwd)?.with_context(|| {
-                format!("{name} is in {cwd:?}, which is in no git repository, so st cannot tell what changed")
-            })?;
-            let (start, dir) = Start::of(dirs, id, &repo)?;
-            let repo = storing(repo.without_its_filters()?, &dir)?;
-            let mut diff = empty_diff(SubjectKind::Terminal, name);
-            (diff.base, diff.terminal) = (start.commit, Some(id.clone()));
-            if !start.is_exact {
-                let note = "st did not see these files when the terminal began, so earlier uncommitted changes show too";
-                diff.notes.push(note.into());
-            }
-            let (snapshot, mark) = (repo.snapshot()?, Seen::path(&dir));
-            Ok(Sides { repo, from: start.tree, snapshot, diff, mark, work: None })
-        }
-        Subject::Worktree(worktree) => {
-            let (dir, opened) = (worktree.dir(dirs), worktree.open()?);
-            let mut diff = empty_diff(SubjectKind::Worktree, &worktree.name);
-            let is_there = opened.is_some();
-            let repo = storing(opened.map_or_else(|| worktree.open_repository(), Ok)?, &dir)?;
-            let snapshot = match is_there {
-                true => repo.snapshot()?,
-                false => {
-                    diff.notes
-                        .push("its directory was deleted, so this is what its branch has".into());
-                    worktree.snapshot_of_branch(&repo)?
-                }
-            };
-            let from = worktree.base_at(&repo, snapshot.head.as_deref());
-            (diff.base, diff.target) = (Some(from.clone()), worktree.target.clone());
-            diff.terminal = worktree.terminals(dirs).into_iter().next().map(|record| record.id);
-            Ok(Sides { repo, from, snapshot, diff, mark: Seen::path(&dir), work: None })
-        }
-    }
-}
-
-fn run_sides(run: &RunDir, part: Option<&str>) -> Result<Sides> {
-    let plan = Plan::of(run)?;
-    let vault = Vault::open(run, &plan)?;
-    let Collected { work, problems } = vault.collect()?;
-    let pieces = vault.unmerged(&work);
-    let mut diff = empty_diff(SubjectKind::Run, run.id());
-    diff.parts = pieces.iter().map(|piece| piece.name.clone()).collect();
-    let piece = match part {
-        None => pieces.first().copied(),
-        Some(part) => Some(work.iter().find(|piece| piece.name == part).with_context(|| {
-            format!("run {} has no part {part:?}; it has {:?}", run.id(), diff.parts)
-        })?),
-    };
-    let (repo, from) = (Repo::own(&run.vault()), plan.repository.base.clone());
-    let commit = piece.map_or(&from, |piece| &piece.commit);
-    (diff.base, diff.notes) = (Some(from.clone()), problems);
-    diff.part = piece.map(|piece| piece.name.clone());
-    let mut terminals = Record::live(run.dirs()).into_iter();
-    diff.terminal = terminals.find(|it| it.run_id.as_deref() == Some(run.id())).map(|it| it.id);
-    let mark =
-        run.path().join(format!("seen-{}.json", sha256(diff.part.as_deref().unwrap_or("root"))));
-    Ok(Sides {
-        snapshot: repo.snapshot_of(commit.clone(), "")?,
-        repo,
-        from,
-        diff,
-        mark,
-        work: piece.cloned(),
-    })
 }

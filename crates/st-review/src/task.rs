@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use st_core::agent::AgentKind;
 use st_core::agents::FirstPrompt;
 use st_os::dirs::Dirs;
@@ -57,7 +57,11 @@ pub fn start(dirs: &Dirs, mut spec: Spec, Task { prompt, worktree }: Task) -> Re
     let mut made = source.create(dirs, &wanted)?;
     spec.name.get_or_insert_with(|| made.worktree.name.clone());
     spec.cwd = made.cwd.clone().into();
-    let record = made.opened(dirs, launch::start(dirs, spec))?;
+    let started = launch::start(dirs, spec).map_err(|error| match branch {
+        None if is_watched => anyhow!("{error:#}. To name the branch, write --worktree=BRANCH"),
+        _ => error,
+    });
+    let record = made.opened(dirs, started)?;
     let (path, branch) = (made.worktree.path.display(), &made.worktree.branch);
     let notes = is_watched.then(|| format!("made {path}, on the branch {branch}"));
     Ok(Started { record, to_type, notes: notes.into_iter().chain(made.notes).collect() })
@@ -79,6 +83,10 @@ fn add_prompt(command: &mut Vec<OsString>, prompt: &str) -> Result<Option<String
     ensure!(
         !prompt.contains(|it: char| it.is_control() && !matches!(it, '\n' | '\t')),
         "the prompt has a control character; remove it"
+    );
+    ensure!(
+        !prompt.starts_with('!'),
+        "some agents would run a prompt that starts with ! as a shell command; begin it with a word"
     );
     let agent: AgentKind =
         program(command).and_then(|name| name.parse().ok()).with_context(|| {

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use st_core::ids::TerminalId;
 use st_core::listing::{Agent, Listing, State};
@@ -25,14 +25,24 @@ pub struct Worktree {
     /// The working tree that it was made from.
     pub repository: PathBuf,
     pub branch: String,
-    /// The commit that it began from, or that was last merged.
+    /// The commit that it began from.
     pub base: String,
+    /// Oldest first.
+    pub merges: Vec<PastMerge>,
     /// The branch that it is merged into.
     pub target: Option<String>,
     /// The subject of a commit for which the user gives no message.
     pub title: String,
     /// The terminal that it was made for.
     pub terminal: Option<TerminalId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PastMerge {
+    /// The worktree's commit.
+    pub work: String,
+    /// The target's commit that took it in.
+    pub commit: String,
 }
 
 impl Stored for Worktree {
@@ -150,6 +160,17 @@ impl Worktree {
 
     /// `None` if its directory has been deleted.
     pub(crate) fn open(&self) -> Result<Option<Repo>> {
+        if !self.path.exists()
+            && let Some(moved) = self
+                .open_repository()?
+                .worktrees()?
+                .iter()
+                .skip(1)
+                .find(|it| it.branch.as_ref() == Some(&self.branch) && it.path.exists())
+        {
+            let (name, now, before) = (&self.name, moved.path.display(), self.path.display());
+            bail!("{name} has moved; put it back with git worktree move {now} {before}");
+        }
         let opened = self.path.exists().then(|| Repo::at(&self.path)).transpose();
         opened.with_context(|| format!("{} is damaged; try git worktree repair", self.name))
     }
@@ -163,15 +184,24 @@ impl Worktree {
         repository.snapshot_of(tip, &self.branch)
     }
 
-    /// The commit that its work is compared with: the recorded one, until the worktree takes in
-    /// later commits of its target, which are no work of its own.
+    /// Its latest commit that has been merged, or else the one that it began from. A merge counts
+    /// only while the target has it, since the user may have undone it.
+    pub(crate) fn merged_up_to(&self, repo: &Repo) -> &str {
+        let target = format!("refs/heads/{}", self.target.as_deref().unwrap_or_default());
+        let standing = self.merges.iter().rfind(|merge| repo.is_ancestor(&merge.commit, &target));
+        standing.map_or(&self.base, |merge| &merge.work)
+    }
+
+    /// The commit that its work is compared with. Later commits of its target that it has taken in
+    /// are no work of its own.
     pub(crate) fn base_at(&self, repo: &Repo, head: Option<&str>) -> String {
-        let moved = head.filter(|head| *head != self.base).and_then(|head| {
+        let base = self.merged_up_to(repo);
+        let moved = head.filter(|head| *head != base).and_then(|head| {
             let shared = repo.merge_base(head, &format!("refs/heads/{}", self.target.as_ref()?))?;
-            let holds = shared == self.base
-                || repo.is_ancestor(&shared, &self.base) && repo.is_ancestor(&self.base, head);
+            let holds =
+                shared == base || repo.is_ancestor(&shared, base) && repo.is_ancestor(base, head);
             (!holds).then_some(shared)
         });
-        moved.unwrap_or_else(|| self.base.clone())
+        moved.unwrap_or_else(|| base.into())
     }
 }

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use st_core::conversation::{Item, ItemKind, Topic};
+use st_core::text::without_colours;
 use st_core::time::Timestamp;
 
 use crate::tools;
@@ -138,16 +139,4 @@ pub fn first_value(text: &str) -> Option<(Value, &str)> {
     let mut values = serde_json::Deserializer::from_str(text).into_iter();
     let value = values.next()?.ok()?;
     Some((value, text.get(values.byte_offset()..)?))
-}
-
-fn without_colours(text: &str) -> String {
-    let mut pieces = text.split("\x1b[");
-    let mut plain = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        match piece.trim_start_matches(|it| matches!(it, '0'..='9' | ';')).strip_prefix('m') {
-            Some(rest) => plain += rest,
-            None => plain.extend(["\x1b[", piece]),
-        }
-    }
-    plain
 }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use rusqlite::Connection;
 use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 use serde_json::{Value, json};
-use st_core::agent::AgentKind::{self, Claude, Codex, Copilot, Gemini, Kimi, Opencode, Pi, Qwen};
+use st_core::agent::AgentKind::{self, Claude, Codex, Gemini, Opencode, Pi, Qwen};
 use st_core::conversation::{Item, ItemKind, Topic};
 use st_transcript::{Environment, Reader, Transcript};
 

@@ -34,6 +34,7 @@ export function FileView({ startsOpen, ...props }: FileProps) {
     file.untracked && 'untracked',
     file.binary && 'binary',
     file.submodule && 'submodule',
+    file.link && 'symbolic link',
     file.mode && `mode ${file.mode}`,
     comments.length > 0 && plural(comments.length, 'comment'),
   ];
@@ -108,7 +109,9 @@ function Line({ row, path, comments, onLine }: { row: Row; path: string } & Pick
 
 /** Each side of each hunk is coloured as one text, so that a string or a comment can span lines. */
 function coloured(lines: DiffLine[], highlighter: Highlighter | undefined): Row[] {
-  const shown = (line: DiffLine) => visible(line.text.replace(/\r$/, ''));
+  // Where lines end in two ways, that may be all that changed.
+  const isMixed = lines.some(({ kind, text }) => kind !== 'hunk' && kind !== 'note' && !text.endsWith('\r'));
+  const shown = (line: DiffLine) => visible(line.text.replace(/\r$/, isMixed ? '␍' : ''));
   const rows: Row[] = lines.map((line) => ({ ...line, tokens: [{ text: shown(line), kind: undefined }] }));
   const hunks: Row[][] = [[]];
   for (const row of rows) {

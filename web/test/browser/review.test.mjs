@@ -110,6 +110,9 @@ describe('a task from the phone', () => {
     await phone.audit('review-comments');
     await phone.button('Send to the agent').tap();
     await hears('Too long.\n\ngreet.js, removed line 2\n> return "Hi";\nKeep this as the default.');
+    await eventually(async () =>
+      assert.match(await page.locator('.said').last().textContent(), /^You: I reviewed.*as the default\.$/s),
+    );
     await allow(page.getByRole('article'));
     await link('Changes +2 −1').tap();
     await phone.sees('1 new since you looked');

@@ -64,7 +64,7 @@ impl AgentState {
             _ => false,
         };
         self.rest.awaited_until = (tells_more && self.in_terminal).then(|| at.plus(PATIENCE));
-        if self.rest.awaited_until.is_some() {
+        if self.in_terminal && (tells_more || profile.fails_only_on_screen) {
             self.rest.due = Some(at.plus(DRAWING_TIME));
         }
     }
@@ -84,7 +84,7 @@ impl AgentState {
             return self.stopped_unheard(text, at);
         }
         let is_first = self.rest.awaited_until.take().is_some();
-        self.read_error(text, is_first);
+        self.read_error(text, is_first, at);
         // A dialog takes the place of the count.
         if let Some(count) = self.profile().commands_on_screen
             && !dialog::is_open(kind, text)
@@ -141,7 +141,7 @@ impl AgentState {
         }
     }
 
-    fn read_error(&mut self, text: &str, is_first_reading: bool) {
+    fn read_error(&mut self, text: &str, is_first_reading: bool, at: Moment) {
         let profile = self.profile();
         let Some(shown) = profile.error_on_screen.and_then(|find| find(text)) else { return };
         if matches!(self.phase, Phase::Done { .. })
@@ -159,6 +159,16 @@ impl AgentState {
             && marks::error_kind(&shown).is_some()
         {
             self.phase = Phase::Failed { announced: false, kind: None };
+        }
+        // The hook that ends a failed turn can be lost, and then only the title says that it stopped.
+        if self.phase == Phase::Ready
+            && self.cause == "title:idle"
+            && profile.fails_only_on_screen
+            && self.turn_ended > self.turn_started
+            && at < self.turn_ended.plus(PATIENCE)
+        {
+            (self.phase, self.cause) =
+                (Phase::Failed { announced: false, kind: None }, "screen".into());
         }
         if let Phase::Failed { kind, .. } = &mut self.phase {
             if kind.as_deref().is_none_or(|kind| kind == "unknown") {

@@ -125,6 +125,18 @@ fn only_geminis_own_error_mark_in_the_last_turn_means_failed() {
 }
 
 #[test]
+fn geminis_error_is_a_failure_though_no_hook_ends_the_turn() {
+    let mut sim = Simulation::in_terminal(Gemini);
+    sim.title("✦  Working… (project)");
+    sim.hook("BeforeAgent");
+    sim.wait(100);
+    sim.screen = " > go\n✕ [API Error: 429 Slow down]\n────────\n >   Type your message".into();
+    sim.title("◇  Ready (project)");
+    sim.wait(recording::SETTLING_MS);
+    assert_eq!(sim.news(), "failed:rate_limit");
+}
+
+#[test]
 fn without_hooks_an_approved_turn_is_done_however_soon_it_ends() {
     for (after_the_dialog, state) in [(&["✦", "◇"][..], "done"), (&["◇"], "idle")] {
         let mut sim = Simulation::in_terminal(Gemini);

@@ -61,8 +61,8 @@ pub struct Followed {
     /// Its holder has said all that happened before the daemon connected.
     pub caught_up: bool,
     /// Held for the whole of a `send`, so that two never mix. It has the holder's count of keys
-    /// after the latest one, if that one left a draft on purpose.
-    pub typing: Arc<tokio::sync::Mutex<Option<u64>>>,
+    /// after the latest one, if that one left a draft on purpose, and whether it was a phone's.
+    pub typing: Arc<tokio::sync::Mutex<Option<(u64, bool)>>>,
 }
 
 impl Knowledge {

@@ -102,6 +102,20 @@ fn typed(text: &str, found: &mut Found) {
             found.notice(is_agents.then_some(Topic::Subagent), report.trim());
         }
         _ if text.starts_with("[Request interrupted by user") => found.interruption(),
-        _ => found.user(text),
+        _ => found.user(&without_paste_marks(text)),
+    }
+}
+
+/// A long paste is put between tags, each on a line of its own.
+fn without_paste_marks(text: &str) -> String {
+    let is_mark = |line: &&str| {
+        let tag = line.trim_end().strip_prefix('<').map(|rest| rest.trim_start_matches('/'));
+        tag.is_some_and(|tag| tag.starts_with("pasted_content id=\"") && tag.ends_with("\">"))
+    };
+    match text.split_inclusive('\n').any(|line| is_mark(&line)) {
+        true => {
+            String::from_iter(text.split_inclusive('\n').filter(|it| !is_mark(it))).trim().into()
+        }
+        false => text.into(),
     }
 }

@@ -42,12 +42,17 @@ pub fn run(args: Args) -> Result<ExitCode> {
     // An agent that reads its own diff has not had it reviewed.
     let own = std::env::var("ST_TERMINAL").ok().and_then(|id| id.parse().ok());
     let own = listing.terminals.iter().find(|terminal| Some(&terminal.id) == own.as_ref());
-    if !own.is_some_and(|own| own.agent.is_some() && review.diff.terminal.as_ref() == Some(&own.id))
-    {
-        review.mark_seen()?;
-    }
+    let is_its_agent = own
+        .is_some_and(|own| own.agent.is_some() && review.diff.terminal.as_ref() == Some(&own.id));
     let review = if args.new { review.since_last_look() } else { review };
-    let diff = &review.diff;
+    let code = show(&review.diff, &args, || print_patch(&review))?;
+    if !is_its_agent {
+        if args.json || args.stat { review.mark_listed() } else { review.mark_seen() }?;
+    }
+    Ok(code)
+}
+
+fn show(diff: &Diff, args: &Args, print_patch: impl FnOnce() -> Result<()>) -> Result<ExitCode> {
     if args.json {
         return output::print_json(diff).map(|()| ExitCode::SUCCESS);
     }
@@ -57,7 +62,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     } else if args.stat {
         output::print(stat(diff).join("\n") + "\n")?;
     } else {
-        print_patch(&review)?;
+        print_patch()?;
     }
     diff.notes.iter().for_each(|note| output::say(format_args!("st: {}", one_line(note))));
     if diff.parts.len() > 1 {
@@ -97,6 +102,7 @@ pub fn stat(diff: &Diff) -> Vec<String> {
         let facts = [
             file.binary.then_some("binary"),
             file.submodule.then_some("submodule"),
+            file.link.then_some("link"),
             file.untracked.then_some("untracked"),
             file.mode.as_deref(),
             file.new.then_some("new since you looked"),

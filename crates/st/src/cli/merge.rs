@@ -40,7 +40,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let first_look = Some(Review::of(&dirs, &Subject::Worktree(worktree.clone()), None)?)
         .filter(|review| !review.follows_a_look() && !review.diff.files.is_empty());
     if let Some(review) = &first_look {
-        let files = super::diff::stat(&review.diff).join("\n  ");
+        let notes = review.diff.notes.iter().map(|note| one_line(note));
+        let files = [super::diff::stat(&review.diff), notes.collect()].concat().join("\n  ");
         output::say(format_args!("Nobody has reviewed {name} yet. It has:\n  {files}"));
         ensure!(
             output::confirm("Merge that?") != Some(false),
@@ -83,7 +84,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
         Some(_) => output::say(format_args!("st merge {name} --ask has its agent resolve that.")),
         None => output::say(format_args!(
-            "In {}, commit the work, run git merge {target} and resolve that. Then merge again.",
+            "No agent runs there to ask. In {}, commit the work, run git merge {target} and resolve that. Then merge again.",
             worktree.path.display()
         )),
     }

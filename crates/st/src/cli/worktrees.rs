@@ -28,7 +28,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     } else {
         let headings = ["NAME", "BRANCH", "INTO", "TERMINAL", "PATH"].map(|it| Cell::new(it, "2"));
         let rows: Vec<_> = [headings].into_iter().chain(all.iter().map(row)).collect();
-        output::print(lay_out(&rows, Look { width: None, ..Look::of_stdout() }).join("\n") + "\n")?;
+        output::print(lay_out(&rows, Look::of_stdout()).join("\n") + "\n")?;
     }
     problems.iter().for_each(|problem| output::say(format_args!("st: {problem:#}")));
     Ok(if problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -57,6 +57,18 @@ fn a_draft_in_the_real_claude_codes_box_is_left_as_it_is() {
 }
 
 #[test]
+fn a_phone_does_not_submit_what_a_script_left_in_the_box() {
+    let (provider, home) = (Provider::start(), home());
+    home.add_agent(Agent::CLAUDE, &provider);
+    home.st(&["hooks", "install", "claude"]).ok();
+    let (mut phone, claude) = (Phone::pair(&home), home.start_agent(Agent::CLAUDE));
+    claude.send("half a thought");
+    claude.wait_text("half a thought");
+    assert_eq!(phone.submit(&claude, "go on"), Err(FailureCode::Unrecognised));
+    assert!(!claude.screen().contains("go on"));
+}
+
+#[test]
 fn a_choice_types_the_key_that_the_screen_shows_for_it() {
     let home = home();
     let (mut phone, agent) = (Phone::pair(&home), Puppet::start(&home));

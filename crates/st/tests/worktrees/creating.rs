@@ -37,6 +37,7 @@ fn what_cannot_start_leaves_nothing() {
     project.refused(&["new", "-d", "--worktree", "--base=--all", "cat"], "names no commit");
     project.refused(&["new", "-d", "--worktree", "--prompt", "Go", "cat"], "needs an agent");
     project.refused(&["new", "-d", "--worktree", "--prompt", " ", "claude"], "is empty");
+    project.refused(&["new", "-d", "--worktree", "--prompt", " !ls", "codex"], "shell command");
     project.home.st(&["new", "-d", "--worktree", "no-such-program"]).fails(1);
     assert_eq!(project.sh("git branch --format='%(refname)'; ls .st/worktrees"), "refs/heads/main");
     assert_eq!(project.home.st(&["worktrees", "--json"]).json(), json!({"worktrees": []}));
@@ -75,4 +76,16 @@ fn ignored_files_are_copied_from_inside_and_only_an_approved_text_runs() {
     let approving = |text| ["new", "-d", "--worktree", "--approve-setup", text, "cat"];
     project.refused(&approving("touch ran"), "not the set-up command");
     project.refused(&approving("touch ran; exit 3"), "the worktree was removed");
+}
+
+#[test]
+fn tidying_with_git_leaves_a_task_alone() {
+    let project = Project::new();
+    project.sh("git worktree add -q ../mine; printf '*.log' >.git/info/exclude");
+    project.home.terminal_with(&["--worktree", "--name", "task", "--cwd", "../mine"], &["cat"]);
+    project.sh_in("task", "echo precious >work");
+    project.sh("git worktree remove ../mine; git clean -qfdx; touch a.log");
+    assert_eq!(project.sh("git status -s"), "");
+    project.home.st(&["merge", "task"]).ok();
+    assert_eq!(project.sh("git show mine:work"), "precious");
 }

@@ -107,3 +107,18 @@ fn a_restored_terminal_keeps_its_beginning() {
     home.st(&["restore"]).ok();
     assert_eq!(project.files("desk"), ["changed README +1 -0"]);
 }
+
+#[test]
+fn lines_stay_new_until_they_are_shown_and_the_work_cannot_hide_them() {
+    let project = Project::new();
+    let home = &project.home;
+    project.worktree("task");
+    home.st(&["diff", "task"]).ok();
+    project.sh_in("task", "echo '* -diff' >.gitattributes; echo later >>README; ln -s README link");
+    project.sh("st diff task >/dev/full 2>&1 || true");
+    project.refused(&["merge", "task"], "changed since it was reviewed");
+    assert!(home.st(&["diff", "task", "--stat"]).ok().contains("link  (link, untracked, new"));
+    assert!(home.st(&["diff", "task", "--new"]).ok().contains("\n+later\n"));
+    assert_eq!(home.st(&["diff", "task", "--new"]).ok(), "");
+    home.st(&["merge", "task"]).ok();
+}

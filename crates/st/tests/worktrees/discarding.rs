@@ -71,3 +71,15 @@ fn only_an_intact_worktree_of_sts_own_is_removed() {
         project.refused(&[command, "task"], "git worktree repair");
     }
 }
+
+#[test]
+fn what_has_moved_is_not_taken_for_deleted() {
+    let project = Project::new();
+    project.worktree("task");
+    project.sh("git worktree move .st/worktrees/task moved");
+    for command in ["diff", "merge", "discard"] {
+        project.refused(&[command, "task"], "put it back with git worktree move");
+    }
+    project.sh("git worktree move moved .st/worktrees/task; mkdir old; mv .git .st old");
+    project.refused(&["discard", "task"], "its repository is no longer at");
+}

@@ -119,3 +119,50 @@ fn a_person_who_has_not_looked_is_shown_the_files_and_gets_no_others() {
     assert_eq!(answer(":", "y\r"), 0);
     assert_eq!(project.sh("cat shown late"), "one\ntwo");
 }
+
+#[test]
+fn work_whose_merge_was_undone_is_unmerged_again() {
+    let project = Project::new();
+    for (name, flags) in [("plain", &[][..]), ("squashed", &["--squash"])] {
+        project.worktree(name);
+        project.sh_in(name, "echo x >x");
+        project.home.st(&[&["merge", name], flags].concat()).ok();
+        project.refused(&["merge", name], "already has all the work");
+        project.sh("git reset -q --hard HEAD~");
+        assert_eq!(project.files(name), ["added x +1 -0"]);
+        project.refused(&["discard", name], "1 commit not merged");
+    }
+}
+
+#[test]
+fn a_file_that_only_the_commits_have_is_named_before_it_is_merged() {
+    let project = Project::new();
+    project.worktree("task");
+    project.sh_in("task", "echo 1 >kept");
+    project.diff("task");
+    project.sh_in(
+        "task",
+        "echo KEY >key; git add .; git commit -qm Add; git rm -q key; git commit -qm Drop",
+    );
+    project.refused(&["merge", "task"], "committed and removed key,");
+    assert!(project.diff("task")["notes"][0].as_str().unwrap().contains("also have key, since"));
+    project.home.st(&["merge", "task"]).ok();
+}
+
+#[test]
+fn a_submodules_commit_must_be_somewhere_else_too() {
+    let project = Project::new();
+    project.sh(
+        "git config --global protocol.file.allow always; git init -q ~/lib
+         git -C ~/lib commit -q --allow-empty -m Lib; git submodule -q add ~/lib lib; git commit -qm Add",
+    );
+    project.worktree("task");
+    project.sh_in(
+        "task",
+        "git submodule -q update --init; git -C lib commit -q --allow-empty -m More",
+    );
+    project.refused(&["merge", "task"], "only this worktree has");
+    project.sh("git -C lib fetch -q ../.st/worktrees/task/lib HEAD");
+    project.home.st(&["merge", "task"]).ok();
+    project.sh("git submodule -q update");
+}

@@ -101,11 +101,14 @@ impl Hub {
         ensure!(!is_contained || sender == Sender::Device, Refusal::Contained);
         let mut turn = turn.lock().await;
         let holder = self.holder(terminal).await?;
-        let (force, own_draft, leaves_draft) = (message.force, turn.take(), message.may_draft());
+        // Someone on a phone cannot know what a script has left in the box, nor the other way round.
+        let is_phone = sender == Sender::Device;
+        let own_draft = turn.take().filter(|(_, was_phone)| *was_phone == is_phone).map(|it| it.0);
+        let (force, leaves_draft) = (message.force, message.may_draft());
         let mut typist = Typist { hub: self, terminal, sender, force, own_draft, holder };
         typist.send(message).await?;
         if leaves_draft {
-            *turn = typist.holder.read().await.ok().map(|screen| screen.typed);
+            *turn = typist.holder.read().await.ok().map(|screen| (screen.typed, is_phone));
         }
         Ok(())
     }
