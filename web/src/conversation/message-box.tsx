@@ -6,9 +6,9 @@ import { changed } from '../state/changes';
 import type { Machine } from '../state/machine';
 import { sendMessage } from '../state/messages';
 import { drafts } from '../terminal/drafts';
+import { FileButton, pasteFiles } from '../terminal/file-button';
 import { keepFocus } from '../terminal/key-bar';
 import { useAction } from '../ui/action';
-import { IconButton } from '../ui/controls';
 import { touchScreen } from '../ui/display';
 import { Icon } from '../ui/icon';
 import { explain } from '../ui/text';
@@ -33,7 +33,6 @@ interface MessageBoxProps {
 export function MessageBox({ machine, terminal: { id, agent }, onFiles, onSent }: MessageBoxProps) {
   const key = `${machine.id}/${id}`;
   const box = useRef<HTMLTextAreaElement>(null);
-  const picker = useRef<HTMLInputElement>(null);
   const draft = drafts.get(key) ?? '';
   useLayoutEffect(() => {
     const element = box.current;
@@ -71,31 +70,9 @@ export function MessageBox({ machine, terminal: { id, agent }, onFiles, onSent }
     send();
   }
 
-  function paste(event: ClipboardEvent): void {
-    const files = [...(event.clipboardData?.files ?? [])];
-    if (files.length === 0) return;
-    event.preventDefault();
-    onFiles(files);
-  }
-
   return (
     <div class="compose">
-      <IconButton
-        icon="attach"
-        label="Send a photo or file"
-        disabled={!machine.live}
-        onClick={() => picker.current?.click()}
-      />
-      <input
-        ref={picker}
-        type="file"
-        multiple
-        hidden
-        onChange={({ currentTarget }) => {
-          onFiles([...(currentTarget.files ?? [])]);
-          currentTarget.value = '';
-        }}
-      />
+      <FileButton disabled={!machine.live} onFiles={onFiles} />
       <textarea
         ref={box}
         rows={1}
@@ -103,7 +80,7 @@ export function MessageBox({ machine, terminal: { id, agent }, onFiles, onSent }
         placeholder="Message"
         onKeyDown={keyDown}
         onInput={(event) => edited(event.currentTarget.value)}
-        onPaste={paste}
+        onPaste={(event) => pasteFiles(event, onFiles)}
       />
       {agent?.state === 'working' && (
         <button type="button" class="button stop" disabled={!machine.live || stop.busy} onClick={() => stop.run()}>

@@ -4,11 +4,11 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Machine } from '../state/machine';
 import { messagesOf, sendMessage } from '../state/messages';
-import { IconButton } from '../ui/controls';
 import { touchScreen } from '../ui/display';
 import { Icon } from '../ui/icon';
 import { warn } from '../ui/toast';
 import { append, drafts, keepUnlessTyped } from './drafts';
+import { FileButton, pasteFiles } from './file-button';
 import { KeyBar, keepFocus } from './key-bar';
 import { controlBytes, editBytes, inserted, type Key, keyBytes } from './keys';
 import type { View } from './view';
@@ -33,7 +33,6 @@ interface ComposeProps {
 export function Compose({ machine, terminal, view, live, onLive, onFiles }: ComposeProps) {
   const draftKey = `${machine.id}/${terminal}`;
   const box = useRef<HTMLTextAreaElement>(null);
-  const picker = useRef<HTMLInputElement>(null);
   const [control, setControl] = useState(false);
   // Changed by events that can come faster than renders.
   const typing = useRef({ text: '', composing: '', shift: false, sent: { word: '', at: 0 }, messageAt: 0 }).current;
@@ -135,13 +134,6 @@ export function Compose({ machine, terminal, view, live, onLive, onFiles }: Comp
     enter();
   }
 
-  function paste(event: ClipboardEvent): void {
-    const files = [...(event.clipboardData?.files ?? [])];
-    if (files.length === 0) return;
-    event.preventDefault();
-    onFiles(files);
-  }
-
   const invitation = innerWidth < ROOMY_PX ? 'Message' : 'Message or command';
   const focusAnd = (act: () => void) => () => {
     act();
@@ -156,22 +148,7 @@ export function Compose({ machine, terminal, view, live, onLive, onFiles }: Comp
         onKey={press}
       />
       <div class="compose">
-        <IconButton
-          icon="attach"
-          label="Send a photo or file"
-          disabled={!view.current}
-          onClick={() => picker.current?.click()}
-        />
-        <input
-          ref={picker}
-          type="file"
-          multiple
-          hidden
-          onChange={({ currentTarget }) => {
-            onFiles([...(currentTarget.files ?? [])]);
-            currentTarget.value = '';
-          }}
-        />
+        <FileButton disabled={!view.current} onFiles={onFiles} />
         <textarea
           ref={box}
           rows={1}
@@ -187,7 +164,7 @@ export function Compose({ machine, terminal, view, live, onLive, onFiles }: Comp
           onInput={(event) => edited(event.currentTarget.value)}
           onCompositionUpdate={(event) => (typing.composing = event.data)}
           onCompositionEnd={() => (typing.composing = '')}
-          onPaste={paste}
+          onPaste={(event) => pasteFiles(event, onFiles)}
         />
         {!live && (
           <button
