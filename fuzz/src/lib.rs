@@ -9,7 +9,7 @@ mod terminals;
 
 pub type Target = (&'static str, fn(&[u8]));
 
-pub const TARGETS: [Target; 12] = [
+pub const TARGETS: [Target; 14] = [
     ("hook", agents::hook),
     ("states", agents::states),
     ("conversations", conversations::transcript),
@@ -18,6 +18,8 @@ pub const TARGETS: [Target; 12] = [
     ("git", review::git_output),
     ("project", review::project),
     ("screen", terminals::screen),
+    ("keys", terminals::keys),
+    ("status", terminals::status_format),
     ("frames", terminals::frames),
     ("events", runs::events),
     ("requests", runs::requests),

@@ -2,6 +2,7 @@
 
 use st_core::wire;
 use st_term::input::InputReader;
+use st_term::keystroke::{Keystroke, Keystrokes};
 use st_term::protocol::{self, Frame, Request};
 use st_term::scan::Scanner;
 use st_term::screen::{Screen, Scrollback};
@@ -50,4 +51,19 @@ pub fn frames(input: &[u8]) {
         assert_eq!(wire::split(&wire::encode(&call, body).unwrap()).1, body);
     }
     let _ = String::from_utf8_lossy(input).parse::<st_term::keys::KeyPress>();
+}
+
+/// Each part is one read of a window.
+pub fn keys(input: &[u8]) {
+    let mut keys = Keystrokes::default();
+    for stroke in crate::parts(input).flat_map(|part| keys.feed(part)) {
+        assert!(!matches!(stroke, Keystroke::Char(character) if character.is_control()));
+    }
+}
+
+pub fn status_format(input: &[u8]) {
+    let format = String::from_utf8_lossy(input);
+    if let Ok(line) = st_core::summary::Summary::default().format(&format) {
+        assert!(line.len() <= format.len());
+    }
 }

@@ -89,6 +89,15 @@ warnings?: Array<HookWarning>, };
 
 export type AgentKind = "claude" | "codex" | "gemini" | "opencode" | "pi" | "kimi" | "qwen" | "copilot";
 
+/**
+ * News that an agent needs a person, for someone who is looking at something else.
+ */
+export type Alert = { kind: PushKind,
+/**
+ * Null for an agent in no `st` terminal.
+ */
+terminal: TerminalId | null, title: string, body: string, };
+
 export type Amount = { tokens: number,
 /**
  * Null when some of it has no price.
@@ -160,7 +169,7 @@ id?: string,
 /**
  * The person vouches for a screen that the machine does not recognise.
  */
-force?: boolean, } | { "type": "settle", id: string, at: Clock, } | { "type": "clock" } | { "type": "answer", dialog: string, choice: number, } | { "type": "answer_card", card: string, answer: Answer, stamp?: Stamp, } | { "type": "start", cwd: string, agent: AgentKind | null, name: string | null, size: Size | null, } | { "type": "rename", terminal: TerminalId, name: string, } | { "type": "end", terminal: TerminalId, } | { "type": "directories", prefix: string, } | { "type": "upload_start", name: string, size: number, } | { "type": "upload_chunk", upload: number, } | { "type": "upload_finish", upload: number, } | { "type": "upload_cancel", upload: number, } | { "type": "subscribe", subscription: Subscription | null, } | { "type": "set_notifications", notifications: Notifications, } | { "type": "test_push" } | { "type": "hooks_status" } | { "type": "install_hooks", agents: Array<AgentKind>, } | { "type": "set_hooks_auto", on: boolean, } | { "type": "limit_run", run: string, change: LimitChange, } | { "type": "stop_run", run: string, } | { "type": "open_conversation", view: number, of: string, } | { "type": "close_conversation", view: number, } | { "type": "older_items", of: string, before: string, } | { "type": "whole_item", of: string, item: string, } | { "type": "waiting_call", of: string, prompt: string, } | { "type": "last_reply", of: string, } | { "type": "project", cwd: string, } | { "type": "start_task", task: NewTask, } | { "type": "worktrees" } | { "type": "diff", kind: SubjectKind, name: string, part: string | null, } | { "type": "diff_page", diff: string, file: number, from: number, } | { "type": "merge", diff: string, squash: boolean, message: string | null, } | { "type": "apply", diff: string, } | { "type": "losses", worktree: string, } | { "type": "discard", worktree: string, losses: string, } | { "type": "unpair" });
+force?: boolean, } | { "type": "settle", id: string, at: Clock, } | { "type": "clock" } | { "type": "answer", dialog: string, choice: number, } | { "type": "answer_card", card: string, answer: Answer, stamp?: Stamp, } | { "type": "start", cwd: string, agent: AgentKind | null, name: string | null, size: Size | null, } | { "type": "rename", terminal: TerminalId, name: string, } | { "type": "end", terminal: TerminalId, } | { "type": "directories", prefix: string, } | { "type": "upload_start", name: string, size: number, } | { "type": "upload_chunk", upload: number, } | { "type": "upload_finish", upload: number, } | { "type": "upload_cancel", upload: number, } | { "type": "subscribe", subscription: Subscription | null, } | { "type": "set_notifications", notifications: Notifications, } | { "type": "test_push" } | { "type": "hooks_status" } | { "type": "install_hooks", agents: Array<AgentKind>, } | { "type": "set_hooks_auto", on: boolean, } | { "type": "limit_run", run: string, change: LimitChange, } | { "type": "stop_run", run: string, } | { "type": "open_conversation", view: number, of: string, } | { "type": "close_conversation", view: number, } | { "type": "older_items", of: string, before: string, } | { "type": "whole_item", of: string, item: string, } | { "type": "waiting_call", of: string, prompt: string, } | { "type": "last_reply", of: string, } | { "type": "project", cwd: string, } | { "type": "start_task", task: NewTask, } | { "type": "worktrees" } | { "type": "diff", kind: SubjectKind, name: string, part: string | null, } | { "type": "diff_page", diff: string, file: number, from: number, } | { "type": "merge", diff: string, squash: boolean, message: string | null, } | { "type": "apply", diff: string, } | { "type": "losses", worktree: string, } | { "type": "discard", worktree: string, losses: string, } | { "type": "glance" } | { "type": "watch_alerts" } | { "type": "send_keys", terminal: TerminalId, text: string, keys: Array<string>, enter: boolean, force: boolean, stamp: Stamp, } | { "type": "answer_prompt", terminal: TerminalId, prompts: Array<string>, pick: Pick, text: string | null, stamp: Stamp, } | { "type": "start_command", new: NewCommand, stamp: Stamp, } | { "type": "wait", terminal: TerminalId, states: Array<State>, turn: boolean, } | { "type": "read_screen", terminal: TerminalId, history: boolean, } | { "type": "whole_reply", of: string, } | { "type": "patch", diff: string, exact: boolean, from: number, } | { "type": "unpair" });
 
 export type ChangedFile = {
 /**
@@ -299,7 +308,11 @@ export type Effect = "allow" | "allow_more" | "deny" | "other" | "terminal";
 /**
  * An agent that runs in no `st` terminal.
  */
-export type Elsewhere = { pid: number, cwd: string | null, agent: Agent, };
+export type Elsewhere = { pid: number, cwd: string | null, agent: Agent,
+/**
+ * Null unless it runs in a tmux pane.
+ */
+pane?: TmuxPane | null, };
 
 export type Entry = { control: number, value: Value, };
 
@@ -307,7 +320,7 @@ export type Event = { "type": "welcome", welcome: Welcome, } | { "type": "refuse
 /**
  * With the `cards` feature, in place of `dialogs`.
  */
-cards: Array<TerminalCard>, } | { "type": "hooks", hooks: Hooks, } | { "type": "device", device: DeviceInfo, } | { "type": "repaint", view: number, size: Size, afresh?: Afresh, } | { "type": "output", view: number, } | { "type": "view_closed", view: number, exit_code: number | null, } | { "type": "conversation", view: number,
+cards: Array<TerminalCard>, } | { "type": "hooks", hooks: Hooks, } | { "type": "alert", alert: Alert, } | { "type": "device", device: DeviceInfo, } | { "type": "repaint", view: number, size: Size, afresh?: Afresh, } | { "type": "output", view: number, } | { "type": "view_closed", view: number, exit_code: number | null, } | { "type": "conversation", view: number,
 /**
  * Its latest items, oldest first. They replace all from the first of them onwards.
  */
@@ -437,6 +450,15 @@ agents: Array<AgentKind>, };
 
 export type MergeResult = { "result": "merged", target: string, commit: string, } | { "result": "conflict", target: string, files: Array<string>, request: string, };
 
+/**
+ * The arguments of `st new`.
+ */
+export type NewCommand = { cwd: string, name: string | null,
+/**
+ * Empty for the user's shell.
+ */
+command: Array<string>, size: Size | null, prompt: string | null, worktree: boolean, branch: string | null, base: string | null, approve_setup: string | null, };
+
 export type NewTask = { cwd: string, agent: AgentKind | null, name: string | null, prompt: string | null, worktree: boolean,
 /**
  * The set-up command that the person has read and agreed to.
@@ -454,6 +476,11 @@ secret: string,
  * What `st devices` calls this device.
  */
 name: string, };
+
+/**
+ * A script's answer, which it gives without having seen a card.
+ */
+export type Pick = "allow" | "deny" | { "numbers": Array<number> };
 
 /**
  * What a new worktree of a repository would begin with.
@@ -484,7 +511,21 @@ directory: string | null,
 /**
  * Those of a patch's files that it deletes.
  */
-deletes: Array<string>, };
+deletes: Array<string>,
+/**
+ * What `st answer` can pick. Empty where the prompt cannot be answered from outside.
+ */
+choices?: Array<PromptChoice>, };
+
+export type PromptChoice = { number: number, label: string, effect: Effect,
+/**
+ * It needs a text.
+ */
+text: boolean,
+/**
+ * It is a box, of which several can be ticked.
+ */
+tick: boolean, };
 
 export type PromptKind = "permission" | "question" | "plan" | "limit";
 
@@ -572,7 +613,7 @@ percent: number, resets: Timestamp, };
  */
 export type Refusal = "not_paired" | "bad_secret" | "version" | "busy";
 
-export type Reply = { "type": "done" } | { "type": "started", terminal: TerminalId, } | { "type": "directories", directories: Array<string>, } | { "type": "upload_started", upload: number, } | { "type": "uploaded", path: string, text: string, } | { "type": "hooks", hooks: Hooks, } | { "type": "run_stopped", stop: RunStop, } | { "type": "project", project: Project, } | { "type": "task_started", terminal: TerminalId, notes: Array<string>, } | { "type": "worktrees", worktrees: Array<WorktreeInfo>, } | { "type": "diff", diff: Diff, } | { "type": "diff_page", page: DiffPage, } | { "type": "merge", merge: MergeResult, } | { "type": "applied", branch: string, } | { "type": "losses", losses: Losses, } | { "type": "discarded", kept: string | null, } | { "type": "clock", clock: Clock, } | { "type": "items", items: Array<Item>, more: boolean, notes: Array<string>, } | { "type": "item", item: Item | null, } | { "type": "last_reply", text: string | null, };
+export type Reply = { "type": "done" } | { "type": "started", terminal: TerminalId, } | { "type": "directories", directories: Array<string>, } | { "type": "state", state: State, } | { "type": "screen", text: string, cut: boolean, exit_code: number | null, } | { "type": "whole_reply", text: string | null, time: Timestamp | null, latest: boolean, notes: Array<string>, } | { "type": "patch", bytes: string, more: boolean, } | { "type": "upload_started", upload: number, } | { "type": "uploaded", path: string, text: string, } | { "type": "hooks", hooks: Hooks, } | { "type": "run_stopped", stop: RunStop, } | { "type": "project", project: Project, } | { "type": "task_started", terminal: TerminalId, notes: Array<string>, } | { "type": "worktrees", worktrees: Array<WorktreeInfo>, } | { "type": "diff", diff: Diff, } | { "type": "diff_page", page: DiffPage, } | { "type": "merge", merge: MergeResult, } | { "type": "applied", branch: string, } | { "type": "losses", losses: Losses, } | { "type": "discarded", kept: string | null, } | { "type": "clock", clock: Clock, } | { "type": "items", items: Array<Item>, more: boolean, notes: Array<string>, } | { "type": "item", item: Item | null, } | { "type": "last_reply", text: string | null, };
 
 export type Request = { "type": "ping" } | { "type": "open_view", view: number, terminal: TerminalId,
 /**
@@ -586,7 +627,7 @@ id?: string,
 /**
  * The person vouches for a screen that the machine does not recognise.
  */
-force?: boolean, } | { "type": "settle", id: string, at: Clock, } | { "type": "clock" } | { "type": "answer", dialog: string, choice: number, } | { "type": "answer_card", card: string, answer: Answer, stamp?: Stamp, } | { "type": "start", cwd: string, agent: AgentKind | null, name: string | null, size: Size | null, } | { "type": "rename", terminal: TerminalId, name: string, } | { "type": "end", terminal: TerminalId, } | { "type": "directories", prefix: string, } | { "type": "upload_start", name: string, size: number, } | { "type": "upload_chunk", upload: number, } | { "type": "upload_finish", upload: number, } | { "type": "upload_cancel", upload: number, } | { "type": "subscribe", subscription: Subscription | null, } | { "type": "set_notifications", notifications: Notifications, } | { "type": "test_push" } | { "type": "hooks_status" } | { "type": "install_hooks", agents: Array<AgentKind>, } | { "type": "set_hooks_auto", on: boolean, } | { "type": "limit_run", run: string, change: LimitChange, } | { "type": "stop_run", run: string, } | { "type": "open_conversation", view: number, of: string, } | { "type": "close_conversation", view: number, } | { "type": "older_items", of: string, before: string, } | { "type": "whole_item", of: string, item: string, } | { "type": "waiting_call", of: string, prompt: string, } | { "type": "last_reply", of: string, } | { "type": "project", cwd: string, } | { "type": "start_task", task: NewTask, } | { "type": "worktrees" } | { "type": "diff", kind: SubjectKind, name: string, part: string | null, } | { "type": "diff_page", diff: string, file: number, from: number, } | { "type": "merge", diff: string, squash: boolean, message: string | null, } | { "type": "apply", diff: string, } | { "type": "losses", worktree: string, } | { "type": "discard", worktree: string, losses: string, } | { "type": "unpair" };
+force?: boolean, } | { "type": "settle", id: string, at: Clock, } | { "type": "clock" } | { "type": "answer", dialog: string, choice: number, } | { "type": "answer_card", card: string, answer: Answer, stamp?: Stamp, } | { "type": "start", cwd: string, agent: AgentKind | null, name: string | null, size: Size | null, } | { "type": "rename", terminal: TerminalId, name: string, } | { "type": "end", terminal: TerminalId, } | { "type": "directories", prefix: string, } | { "type": "upload_start", name: string, size: number, } | { "type": "upload_chunk", upload: number, } | { "type": "upload_finish", upload: number, } | { "type": "upload_cancel", upload: number, } | { "type": "subscribe", subscription: Subscription | null, } | { "type": "set_notifications", notifications: Notifications, } | { "type": "test_push" } | { "type": "hooks_status" } | { "type": "install_hooks", agents: Array<AgentKind>, } | { "type": "set_hooks_auto", on: boolean, } | { "type": "limit_run", run: string, change: LimitChange, } | { "type": "stop_run", run: string, } | { "type": "open_conversation", view: number, of: string, } | { "type": "close_conversation", view: number, } | { "type": "older_items", of: string, before: string, } | { "type": "whole_item", of: string, item: string, } | { "type": "waiting_call", of: string, prompt: string, } | { "type": "last_reply", of: string, } | { "type": "project", cwd: string, } | { "type": "start_task", task: NewTask, } | { "type": "worktrees" } | { "type": "diff", kind: SubjectKind, name: string, part: string | null, } | { "type": "diff_page", diff: string, file: number, from: number, } | { "type": "merge", diff: string, squash: boolean, message: string | null, } | { "type": "apply", diff: string, } | { "type": "losses", worktree: string, } | { "type": "discard", worktree: string, losses: string, } | { "type": "glance" } | { "type": "watch_alerts" } | { "type": "send_keys", terminal: TerminalId, text: string, keys: Array<string>, enter: boolean, force: boolean, stamp: Stamp, } | { "type": "answer_prompt", terminal: TerminalId, prompts: Array<string>, pick: Pick, text: string | null, stamp: Stamp, } | { "type": "start_command", new: NewCommand, stamp: Stamp, } | { "type": "wait", terminal: TerminalId, states: Array<State>, turn: boolean, } | { "type": "read_screen", terminal: TerminalId, history: boolean, } | { "type": "whole_reply", of: string, } | { "type": "patch", diff: string, exact: boolean, from: number, } | { "type": "unpair" };
 
 export type Restorable = { id: TerminalId, name: string, cwd: string, command: Array<string>, started: Timestamp,
 /**
@@ -731,6 +772,16 @@ export type TerminalId = string;
  * Wall-clock time in milliseconds since 1970. In JSON it is an RFC 3339 string.
  */
 export type Timestamp = string;
+
+export type TmuxPane = {
+/**
+ * Such as `%3`.
+ */
+id: string,
+/**
+ * Its server's.
+ */
+socket: string, };
 
 export type ToolCall = { name: string,
 /**

@@ -3,6 +3,7 @@
 //! Like the test kit that it is built on, it panics when something does not work.
 
 mod conversations;
+mod desk;
 mod devices;
 mod diff;
 mod gate;
@@ -33,6 +34,7 @@ const AREAS: &[Area] = &[
     ("scale", scale::run),
     ("phone", phone::run),
     ("conversations", conversations::run),
+    ("desk", desk::run),
     ("relay", relay::run),
     ("devices", devices::run),
     (SOAK, soak::run),

@@ -32,6 +32,10 @@ impl Window {
         }
     }
 
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
     pub fn send(&self, keys: &[u8]) {
         assert_eq!(rustix::io::write(&self.master, keys), Ok(keys.len()));
     }

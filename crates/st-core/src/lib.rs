@@ -21,6 +21,7 @@ mod screen;
 pub mod signal;
 mod state;
 mod status;
+pub mod summary;
 pub mod text;
 pub mod time;
 pub mod tracker;

@@ -60,6 +60,18 @@ pub struct Elsewhere {
     pub pid: u32,
     pub cwd: Option<String>,
     pub agent: Agent,
+    /// Null unless it runs in a tmux pane.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub pane: Option<TmuxPane>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct TmuxPane {
+    /// Such as `%3`.
+    pub id: String,
+    /// Its server's.
+    pub socket: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
@@ -135,6 +147,35 @@ pub struct Prompt {
     /// Those of a patch's files that it deletes.
     #[serde(default)]
     pub deletes: Vec<String>,
+    /// What `st answer` can pick. Empty where the prompt cannot be answered from outside.
+    #[serde(default)]
+    #[ts(as = "Option<Vec<PromptChoice>>", optional)]
+    pub choices: Vec<PromptChoice>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct PromptChoice {
+    pub number: u32,
+    pub label: String,
+    pub effect: Effect,
+    /// It needs a text.
+    pub text: bool,
+    /// It is a box, of which several can be ticked.
+    pub tick: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    /// Allows this once.
+    Allow,
+    /// Allows this and more: always, for the session, or by switching mode.
+    AllowMore,
+    Deny,
+    /// An answer to a question, or anything else.
+    Other,
+    /// Cannot be picked from a device: open the terminal.
+    Terminal,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]

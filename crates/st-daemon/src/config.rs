@@ -1,42 +1,20 @@
 //! `config.toml`: the settings that a user writes by hand.
 
+mod settings;
+
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use st_core::text::one_line;
 use st_os::files::read_bounded;
-use toml_edit::{Document, Item, TableLike};
+use toml_edit::{Document, TableLike};
+
+use self::settings::SETTINGS;
+pub use self::settings::{Config, Notification};
 
 /// A larger file is refused.
 const MAX_BYTES: u64 = 1 << 20;
-const VERSION: i64 = 1;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Config {
-    /// Whether st may open agents' transcripts.
-    pub read_conversations: bool,
-}
-
-impl Default for Config {
-    fn default() -> Self {
-        Self { read_conversations: true }
-    }
-}
-
-/// Takes a setting's value, or says what it must be.
-type Setter = fn(&mut Config, &Item) -> Result<(), &'static str>;
-
-const SETTINGS: [(&str, Setter); 2] = [
-    ("version", |_, value| match value.as_integer() {
-        Some(VERSION) => Ok(()),
-        _ => Err("1, unless a newer st is to read this file"),
-    }),
-    ("conversations.read", |config, value| {
-        config.read_conversations = value.as_bool().ok_or("true or false, without quotes")?;
-        Ok(())
-    }),
-];
 
 impl Config {
     pub fn path() -> Result<PathBuf> {
@@ -48,11 +26,17 @@ impl Config {
         let path = Self::path()?;
         let problem = || format!("cannot read {}", path.display());
         let bytes = match read_bounded(&path, MAX_BYTES) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::default()),
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                ensure!(!path.is_symlink(), "{}: it is a link to nothing", problem());
+                return Ok(Self::default());
+            }
             read => read.with_context(problem)?,
         };
-        let text = String::from_utf8(bytes).map_err(|_| anyhow!("save it as UTF-8"));
-        Self::parse(&text.with_context(problem)?, &path)
+        let text = str::from_utf8(&bytes).map_err(|error| {
+            let line = bytes[..error.valid_up_to()].split(|byte| *byte == b'\n').count();
+            anyhow!("{}, line {line}: this is not UTF-8; save the file as that", path.display())
+        })?;
+        Self::parse(text, &path)
     }
 
     /// A key that is not known is a mistake, so that a misspelt one cannot leave something on.
@@ -65,7 +49,12 @@ impl Config {
             let offset = error.span().map_or(0, |span| span.start);
             let line = text.lines().nth(line_at(offset)).unwrap_or_default().trim();
             let line = st_core::text::prefix(line, 80);
-            mistake(offset, &format!("`{line}` is not valid TOML: {}", error.message()))
+            // A curly quote or a no-break space from a web page looks like the plain one.
+            let odd = text.get(offset..).and_then(|rest| rest.chars().next());
+            let odd = odd.filter(|it| !it.is_ascii()).map(u32::from);
+            let hint = odd.map(|it| format!("; retype U+{it:04X} as a plain character"));
+            let why = error.message().to_owned() + &hint.unwrap_or_default();
+            mistake(offset, &format!("`{line}` is not valid TOML: {why}"))
         })?;
         let mut config = Self::default();
         config.take(document.as_table(), "").map_err(|(offset, what)| mistake(offset, &what))?;
@@ -84,7 +73,8 @@ impl Config {
             {
                 self.take(inner, &section)?;
             } else {
-                let known = SETTINGS.map(|(known, _)| known).join(", ");
+                let known = SETTINGS.iter().map(|(known, _)| *known);
+                let known = Vec::from_iter(known.filter(|it| it.starts_with(within))).join(", ");
                 return Err((offset, format!("{name} is not a setting; the settings are {known}")));
             }
         }
@@ -122,6 +112,13 @@ mod tests {
             ("conversations = false", "line 1: conversations is not a setting"),
             ("[conversations]\nread = 'no'", "line 2: conversations.read must be true or false"),
             ("[conversations]\nread = False", "line 2: `read = False` is not valid TOML"),
+            ("[attach]\ndetach_key = 'q'", "line 2: attach.detach_key must be a control key"),
+            ("[attach]\ndetach_key = 'C-m'", "line 2: attach.detach_key must be a control key"),
+            ("[attach]\ndetach_key = “C-q”", "line 2: `detach_key = “C-q”` is not valid TOML"),
+            ("[alerts]\nbell = true\nbell = false", "line 3: `bell = false` is not valid TOML"),
+            ("[alerts]\non = ['waiting', 'idle']", "line 2: alerts.on must be a list"),
+            ("[status]\nformat = '{wating}'", "line 2: status.format must be a format"),
+            ("[notifications]\nhold = -1", "line 2: notifications.hold must be a number"),
             ("version = 2", "line 1: version must be 1"),
         ] {
             let message = parse(text).unwrap_err();

@@ -8,6 +8,7 @@ mod hook_upkeep;
 pub mod hub;
 pub mod instance;
 pub mod log;
+pub mod notifiers;
 pub mod relay;
 mod run;
 mod runs;

@@ -21,6 +21,7 @@ use tokio::sync::Semaphore;
 
 use crate::identity::MachineId;
 use crate::registry::{Device, PushFailure, Registry};
+pub(crate) use post::parse_retry_after;
 use post::{Poster, PushStatus};
 pub use target::Target;
 

@@ -11,6 +11,7 @@ pub mod frame;
 pub mod hook_post;
 pub mod job;
 pub mod log_file;
+pub mod mailbox;
 pub mod process;
 pub mod programs;
 pub mod random;

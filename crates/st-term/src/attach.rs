@@ -10,11 +10,12 @@ use std::io::{self, IsTerminal};
 use anyhow::{Context, Result, bail};
 use st_core::ids::TerminalId;
 use st_os::dirs::Dirs;
+use st_os::mailbox::Mailbox;
 use st_os::signal::Signal;
 use st_os::tty::{self, Tty};
 
-use self::signals::Signals;
-use self::window::Window;
+pub use self::signals::{Caught, Signals, Woken};
+pub use self::window::Window;
 use crate::client::Client;
 use crate::protocol::{Event, Parting, Refusal, Request};
 use crate::record::Record;
@@ -44,6 +45,9 @@ struct Attachment<'a> {
     signals: &'a Signals,
     options: Options,
     parting: Parting,
+    /// What is to be written to the window, and is not the program's.
+    alerts: &'a Mailbox<String>,
+    has_alerted: bool,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -81,8 +85,13 @@ pub fn surrounding_terminal(dirs: &Dirs) -> Option<Record> {
 
 /// Shows the terminal until it is detached from. While this job is stopped the window is its
 /// shell's, and when the job is continued it attaches again.
-pub fn attach(dirs: &Dirs, record: &Record, options: Options) -> Result<Ending> {
-    let signals = Signals::catch()?;
+pub fn attach(
+    dirs: &Dirs,
+    record: &Record,
+    options: Options,
+    signals: &Signals,
+    alerts: &Mailbox<String>,
+) -> Result<Ending> {
     loop {
         let mut window = Window::take(Tty::own().context("cannot open this terminal")?)?;
         let showing = surrounding_terminal(dirs)
@@ -91,8 +100,15 @@ pub fn attach(dirs: &Dirs, record: &Record, options: Options) -> Result<Ending> 
         let holder = Client::connect(dirs, &record.id)?;
         signals.start();
         let parting = Parting::default();
-        let mut attachment =
-            Attachment { holder, window: &mut window, signals: &signals, options, parting };
+        let mut attachment = Attachment {
+            holder,
+            window: &mut window,
+            signals,
+            options,
+            parting,
+            alerts,
+            has_alerted: false,
+        };
         let ending = match options.mode {
             Mode::Lent => attachment.lend(),
             Mode::Streamed => attachment.stream(),
@@ -102,9 +118,9 @@ pub fn attach(dirs: &Dirs, record: &Record, options: Options) -> Result<Ending> 
         if !matches!(ending, Ok(Ending::Detached | Ending::Exited(_))) && !was_refused(&ending) {
             let mut restore = b"\x1b7".to_vec();
             Modes::worst_case().write_undo(0, &mut restore);
-            window.show(&[&restore[..], b"\x1b[9999H\r\n"].concat(), &signals);
+            window.show(&[&restore[..], b"\x1b[9999H\r\n"].concat(), signals);
         }
-        window.give_back(parting.pasting, &signals);
+        window.give_back(parting.pasting, signals);
         let caught = signals.finish();
         match ending? {
             _ if window.is_stalled() => return Ok(Ending::Stalled),
@@ -112,7 +128,7 @@ pub fn attach(dirs: &Dirs, record: &Record, options: Options) -> Result<Ending> 
             Ending::Detached if caught.leave => return Ok(Ending::Detached),
             Ending::Detached if parting.suspend || caught.suspend => {
                 let note = format!("{} keeps running, and fg shows it again.\r\n", record.name);
-                window.show(note.as_bytes(), &signals);
+                window.show(note.as_bytes(), signals);
                 drop(window);
                 st_os::job::stop_own_group(Signal::TSTP);
             }
@@ -147,12 +163,18 @@ fn announce_nesting(dirs: &Dirs, outer: &TerminalId, inner: &TerminalId) -> Resu
 }
 
 impl Attachment<'_> {
+    fn take_alerts(&mut self) -> Request {
+        self.has_alerted = true;
+        Request::Alert { text: self.alerts.take().concat() }
+    }
+
     /// Gives the ending, if the event is one.
     fn take_event(&mut self, event: Event) -> Result<Option<Ending>> {
         match event {
             Event::Parting(said) => self.parting = said,
             Event::Detached => return Ok(Some(Ending::Detached)),
             Event::Exited { code } => return Ok(Some(Ending::Exited(code))),
+            Event::Refused { reason: Refusal::Unsupported } if self.has_alerted => {}
             Event::Refused { reason } => return Err(reason).context("cannot attach"),
             _ => {}
         }

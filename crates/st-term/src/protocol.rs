@@ -77,6 +77,11 @@ pub enum Request {
     WindowResized {
         size: Size,
     },
+    /// Writes `text` to this client's own window, between two of the program's escape sequences.
+    /// It must move nothing there. A holder of the first release answers `Refusal::Unsupported`.
+    Alert {
+        text: String,
+    },
     Detach,
     /// Streams the terminal: `Repaint` and its bytes, then the program's own, and `Exited` at the end.
     /// At most `window` bytes go unacknowledged, and the first repaint has at most `history_bytes` of

@@ -92,13 +92,22 @@ pub const PWSH: Program = Program {
         None,
     ],
 };
+pub const NTFY: Program = Program {
+    name: "ntfy",
+    version: "2.21",
+    sources: [
+        Some(Source::CondaForge { executable: "bin/ntfy" }),
+        Some(Source::OnPath { name: "ntfy", check: &["serve", "--help"] }),
+        None,
+    ],
+};
 
 /// Every released st, newest first, as `docs/formats.md` lists them.
 pub const RELEASES: [Program; 1] = [release("a31210d")];
 
-pub const ALL: [Program; 13] = [
+pub const ALL: [Program; 14] = [
     CLAUDE, CLAUDE_OLD, CODEX, GEMINI, OPENCODE, PI, KIMI, QWEN, COPILOT, CCUSAGE, NODE,
-    CARGO_DENY, PWSH,
+    CARGO_DENY, PWSH, NTFY,
 ];
 
 /// Where programs are kept. `ST_TEST_CACHE` moves it.

@@ -2,36 +2,49 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, bail};
 use st_core::listing::{Listing, Restorable};
 pub use st_daemon::control::ask;
 use st_daemon::control::{Answers, Interrupted, Request};
 use st_os::dirs::Dirs;
+use st_review::subject::Subject;
 use st_term::client::Client;
 use st_term::record::Record;
+
+use crate::names;
 
 /// The pause before a new daemon is started in place of one that ended.
 pub const RECONNECT_PAUSE: Duration = Duration::from_millis(100);
 
-/// The live terminal with this name, id or id prefix. The daemon is asked only if files are missing.
+/// The live terminal with this name or id, or the start of either. The daemon is asked only if that
+/// is not plain from the files.
 pub fn find_terminal(dirs: &Dirs, wanted: &str) -> Result<Record> {
     match Record::find(dirs, wanted) {
         Ok(record) if dirs.terminal_socket(&record.id).exists() => Ok(record),
         _ => {
             let _ = ask::<()>(dirs, &Request::Repair);
-            Record::find(dirs, wanted).map_err(|unknown| {
+            Record::find(dirs, wanted).or_else(|unknown| {
                 let listing: Listing = ask(dirs, &Request::List).unwrap_or_default();
-                match find_lost(&listing.restorable, wanted) {
-                    Some(lost) => anyhow!(
-                        "{} was closed by a reboot or a crash; st restore {} reopens it",
-                        lost.name,
-                        lost.id
-                    ),
-                    None => unknown,
+                if let Some(Restorable { name, id, .. }) = find_lost(&listing.restorable, wanted) {
+                    bail!("{name} was closed by a reboot or a crash; st restore {id} reopens it");
                 }
+                let records = Record::live(dirs);
+                if records.iter().any(|record| record.id.as_str().starts_with(wanted)) {
+                    return Err(unknown);
+                }
+                names::find(&records, |it| (it.id.as_str(), &it.name), wanted)?
+                    .cloned()
+                    .ok_or(unknown)
             })
         }
     }
+}
+
+/// Whose work `wanted` names. The start of a terminal's name comes last.
+pub fn find_subject(dirs: &Dirs, listing: &Listing, wanted: &str) -> Result<Subject> {
+    Subject::find(dirs, listing, wanted).or_else(|unknown| {
+        Subject::of_terminal(dirs, listing, &find_terminal(dirs, wanted).map_err(|_| unknown)?)
+    })
 }
 
 pub fn find_lost<'a>(lost: &'a [Restorable], wanted: &str) -> Option<&'a Restorable> {

@@ -1,10 +1,16 @@
 //! The `st` executable.
 
+mod alerts;
 mod cli;
+mod console;
 mod conversation;
 mod daemon;
 mod hook;
+mod names;
 mod output;
+mod remote;
+mod status;
+mod target;
 
 use std::process::ExitCode;
 
@@ -14,6 +20,7 @@ fn main() -> ExitCode {
     // These come before the argument parser: they must be quick and silent, or small.
     match std::env::args_os().nth(1).as_ref().and_then(|command| command.to_str()) {
         Some("hook") => hook::run(),
+        Some("status") => status::run_quickly().unwrap_or_else(cli::run),
         Some(login::REPORT_COMMAND) => login::report(),
         Some(st_term::launch::HOLDER_COMMAND) => match st_term::holder::run() {
             Ok(()) => ExitCode::SUCCESS,

@@ -304,6 +304,15 @@ impl Open {
 
     fn prompt(&self) -> Prompt {
         let Call { kind, tool, detail, cut, directory, deletes, .. } = self.call.clone();
-        Prompt { id: self.id.clone(), kind, tool, detail, cut, directory, deletes }
+        Prompt {
+            id: self.id.clone(),
+            kind,
+            tool,
+            detail,
+            cut,
+            directory,
+            deletes,
+            choices: Vec::new(),
+        }
     }
 }

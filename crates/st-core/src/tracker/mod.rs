@@ -137,7 +137,12 @@ impl Tracker {
     pub fn elsewhere(&self) -> Vec<Elsewhere> {
         let outside = self.agents.iter().filter(|agent| agent.terminal.is_none());
         let listed = outside.filter(|agent| agent.is_worth_listing()).filter_map(|agent| {
-            Some(Elsewhere { pid: agent.process?.pid, cwd: None, agent: agent.state.agent()? })
+            Some(Elsewhere {
+                pid: agent.process?.pid,
+                cwd: None,
+                pane: None,
+                agent: agent.state.agent()?,
+            })
         });
         listed.collect()
     }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::ids::TerminalId;
+pub use crate::listing::Effect;
 
 /// A longer text in an [`Answer`] is refused.
 pub const MAX_ANSWER: usize = 16 << 10;
@@ -98,18 +99,4 @@ pub struct Choice {
     /// The words on the screen.
     pub label: String,
     pub effect: Effect,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
-#[serde(rename_all = "snake_case")]
-pub enum Effect {
-    /// Allows this once.
-    Allow,
-    /// Allows this and more: always, for the session, or by switching mode.
-    AllowMore,
-    Deny,
-    /// An answer to a question, or anything else.
-    Other,
-    /// Cannot be picked from a device: open the terminal.
-    Terminal,
 }

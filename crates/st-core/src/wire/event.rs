@@ -5,13 +5,14 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::{Clock, DeviceInfo, Dialog, Refusal, Size, TerminalCard, Welcome};
+use super::{Alert, Clock, DeviceInfo, Dialog, Refusal, Size, TerminalCard, Welcome};
 use crate::agent::AgentKind;
 use crate::conversation::Item;
 use crate::ids::TerminalId;
-use crate::listing::Listing;
+use crate::listing::{Listing, State};
 use crate::review::{Diff, DiffPage, Losses, MergeResult, Project, WorktreeInfo};
 use crate::run::RunStop;
+use crate::time::Timestamp;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -45,6 +46,10 @@ pub enum Event {
     },
     Hooks {
         hooks: Hooks,
+    },
+    /// Sent only after `watch_alerts`.
+    Alert {
+        alert: Alert,
     },
     /// This device's record changed.
     Device {
@@ -105,6 +110,27 @@ pub enum Reply {
     },
     Directories {
         directories: Vec<String>,
+    },
+    State {
+        state: State,
+    },
+    /// With `cut`, `text` is only the end.
+    Screen {
+        text: String,
+        cut: bool,
+        exit_code: Option<i32>,
+    },
+    /// `text` is null before the first reply. With `latest`, no prompt or tool call came after it.
+    WholeReply {
+        text: Option<String>,
+        time: Option<Timestamp>,
+        latest: bool,
+        notes: Vec<String>,
+    },
+    /// `bytes` is unpadded base64url.
+    Patch {
+        bytes: String,
+        more: bool,
     },
     UploadStarted {
         upload: u32,

@@ -4,6 +4,7 @@
 //! `VERSION`: readers ignore what they do not know.
 
 mod card;
+mod desk;
 mod event;
 mod hello;
 mod input;
@@ -11,6 +12,7 @@ mod push;
 mod request;
 
 pub use card::*;
+pub use desk::*;
 pub use event::*;
 pub use hello::*;
 pub use input::*;
@@ -20,7 +22,9 @@ pub use request::*;
 /// Raised only for a change that an older reader would misunderstand.
 pub const VERSION: u32 = 1;
 /// `Welcome::features`. docs/protocol.md says what each one adds.
-pub const FEATURES: &[&str] = &["cards", "review", "stamps", "view_history", CONVERSATIONS];
+pub const FEATURES: &[&str] = &["cards", "review", "stamps", "view_history", CONVERSATIONS, DESK];
+/// The feature that commands on another computer need.
+pub const DESK: &str = "desk";
 /// The feature that a machine leaves out while its user has turned reading off.
 pub const CONVERSATIONS: &str = "conversations";
 pub const NOISE_SUITE: &str = "Noise_IK_25519_ChaChaPoly_SHA256";

@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::{Answer, Clock, Notifications, Stamp, Subscription};
+use super::{Answer, Clock, NewCommand, Notifications, Pick, Stamp, Subscription};
 use crate::agent::AgentKind;
 use crate::ids::TerminalId;
+use crate::listing::State;
 use crate::review::SubjectKind;
 use crate::run::LimitChange;
 
@@ -218,6 +219,53 @@ pub enum Request {
         worktree: String,
         losses: String,
     },
+    /// From here on, opening a view, a conversation or a diff does not count as having seen it.
+    Glance,
+    /// Starts `alert` events.
+    WatchAlerts,
+    /// As `st send`: it may press keys at a dialog, and is refused in a contained run.
+    SendKeys {
+        terminal: TerminalId,
+        text: String,
+        keys: Vec<String>,
+        enter: bool,
+        force: bool,
+        stamp: Stamp,
+    },
+    /// As `st answer`: answers whichever of these prompts is on the screen.
+    AnswerPrompt {
+        terminal: TerminalId,
+        prompts: Vec<String>,
+        pick: Pick,
+        text: Option<String>,
+        stamp: Stamp,
+    },
+    /// As `st new`.
+    StartCommand {
+        new: NewCommand,
+        stamp: Stamp,
+    },
+    /// Gives the `state` once it is one of these. With `turn`, it fails if the agent leaves.
+    Wait {
+        terminal: TerminalId,
+        states: Vec<State>,
+        turn: bool,
+    },
+    /// Gives the `screen` as text.
+    ReadScreen {
+        terminal: TerminalId,
+        history: bool,
+    },
+    /// Gives the agent's last reply, as `st reply` does.
+    WholeReply {
+        of: String,
+    },
+    /// Gives git's `patch` for the `Diff` with this id, from this byte on.
+    Patch {
+        diff: String,
+        exact: bool,
+        from: u32,
+    },
     /// Revokes this device.
     Unpair,
 }
@@ -233,6 +281,8 @@ impl Request {
                 | Self::WholeItem { .. }
                 | Self::WaitingCall { .. }
                 | Self::LastReply { .. }
+                | Self::WholeReply { .. }
+                | Self::Patch { .. }
                 | Self::Worktrees
                 | Self::Diff { .. }
                 | Self::DiffPage { .. }
@@ -245,6 +295,10 @@ impl Request {
             self,
             Self::Ping
                 | Self::Clock
+                | Self::Glance
+                | Self::WatchAlerts
+                | Self::Wait { .. }
+                | Self::ReadScreen { .. }
                 | Self::OpenView { .. }
                 | Self::CloseView { .. }
                 | Self::Ack { .. }

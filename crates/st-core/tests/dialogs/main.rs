@@ -81,7 +81,16 @@ const CHOICES: &[(AgentKind, &[&str], &str)] = &[
 
 fn prompt(kind: PromptKind, detail: &str) -> Prompt {
     let (id, detail) = (detail.into(), Some(detail.into()));
-    Prompt { id, kind, tool: None, detail, cut: false, directory: None, deletes: Vec::new() }
+    Prompt {
+        id,
+        kind,
+        tool: None,
+        detail,
+        cut: false,
+        directory: None,
+        deletes: Vec::new(),
+        choices: Vec::new(),
+    }
 }
 
 fn permission(detail: &str) -> Prompt {

@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use serde::de::DeserializeOwned;
+use st_link::session::{Events, Session};
 use st_os::dirs::Dirs;
 use st_os::{poll, socket};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::{Envelope, Request, RequestError};
 use crate::instance;
@@ -41,13 +43,21 @@ impl Answers {
                 connected = socket::connect(&path);
             }
         }
-        let mut stream = connected.map_err(|error| match error.kind() {
+        let stream = connected.map_err(|error| match error.kind() {
             ErrorKind::WouldBlock => anyhow!(instance::unanswered(dirs)),
             ErrorKind::ConnectionRefused => Interrupted::Ended.into(),
             _ => anyhow!("cannot reach st agent at {}: {error}", path.display()),
         })?;
-        let mut line = serde_json::to_vec(&Envelope { request, typed_errors: true })?;
-        line.push(b'\n');
+        Self::over(stream, request)
+    }
+
+    /// Makes the request only if a daemon is there to take it at once.
+    pub fn if_running(dirs: &Dirs, request: &Request) -> Result<Self> {
+        Self::over(socket::connect(&dirs.control_socket())?, request)
+    }
+
+    fn over(mut stream: socket::Stream, request: &Request) -> Result<Self> {
+        let line = line(request)?;
         stream.set_write_timeout(Some(TIMEOUT))?;
         stream.write_all(&line).map_err(interrupted)?;
         Ok(Self(BufReader::with_capacity(64 << 10, stream)))
@@ -73,6 +83,36 @@ impl Answers {
     }
 }
 
+fn line(request: &Request) -> Result<Vec<u8>> {
+    let mut line = serde_json::to_vec(&Envelope { request, typed_errors: true })?;
+    line.push(b'\n');
+    Ok(line)
+}
+
+/// Connects to this machine as its devices do, after starting the daemon if need be.
+pub async fn open_session(dirs: &Dirs) -> Result<(Session, Events)> {
+    let open = async {
+        let mut socket = match socket::AsyncStream::connect(&dirs.control_socket()) {
+            Ok(socket) => socket,
+            Err(_) => {
+                let own = dirs.clone();
+                tokio::task::spawn_blocking(move || instance::start(&own)).await??;
+                socket::AsyncStream::connect(&dirs.control_socket())?
+            }
+        };
+        socket.write_all(&line(&Request::Session)?).await?;
+        // A byte at a time, since what follows the line is the session's.
+        let mut answer = Vec::new();
+        while answer.last() != Some(&b'\n') {
+            answer.push(socket.read_u8().await.map_err(interrupted)?);
+        }
+        serde_json::from_slice::<Result<(), RequestError>>(&answer)??;
+        let (sender, receiver) = st_link::transport::local(socket);
+        Session::start(sender, receiver, None).await
+    };
+    tokio::time::timeout(TIMEOUT, open).await.map_err(|_| anyhow!(instance::unanswered(dirs)))?
+}
+
 fn interrupted(error: std::io::Error) -> Interrupted {
     match error.kind() {
         ErrorKind::WouldBlock | ErrorKind::TimedOut => Interrupted::TimedOut,
@@ -84,7 +124,11 @@ fn interrupted(error: std::io::Error) -> Interrupted {
 pub fn ask<T: DeserializeOwned>(dirs: &Dirs, request: &Request) -> Result<T> {
     let only_looks = matches!(
         request,
-        Request::List | Request::Conversations | Request::Repair | Request::UnderAgent
+        Request::List
+            | Request::Summary
+            | Request::Conversations
+            | Request::Repair
+            | Request::UnderAgent
     );
     let (timeout, mut attempts) = match request {
         Request::Send { .. } => (crate::hub::LONGEST_SEND, 1),

@@ -4,7 +4,7 @@ mod client;
 mod error;
 mod server;
 
-pub use client::{Answers, Interrupted, ask, tell};
+pub use client::{Answers, Interrupted, ask, open_session, tell};
 pub use error::{Cause, RequestError};
 use serde::{Deserialize, Serialize};
 pub(crate) use server::{Services, serve};
@@ -34,7 +34,23 @@ pub enum Request {
     Wait {
         terminal: TerminalId,
         states: Vec<State>,
+        /// Fails if the agent leaves.
+        #[serde(default)]
+        turn: bool,
     },
+    /// The terminal has just been started on a prompt.
+    ExpectTurn {
+        terminal: TerminalId,
+    },
+    /// Gives a `Summary`.
+    Summary,
+    /// Gives a `Heard` for each alert from now on.
+    Alerts,
+    /// `st machines` has added or forgotten one.
+    MachinesChanged,
+    /// After an empty answer, the connection carries the device protocol.
+    Session,
+    Notify(crate::notifiers::Action),
     /// `from` is the terminal that the caller runs in.
     Send {
         terminal: TerminalId,

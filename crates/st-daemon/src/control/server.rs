@@ -3,9 +3,10 @@
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
+use st_core::summary::Summary;
 use st_os::socket::{AsyncListener, AsyncStream};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, WriteHalf};
-use tokio::sync::broadcast::error::RecvError;
+use tokio::sync::broadcast::{self, error::RecvError};
 
 use super::error::UnknownRequest;
 use super::{Envelope, Request, RequestError};
@@ -40,7 +41,16 @@ impl Services {
         let is_under_agent = || caller.is_none_or(|pid| hub.is_under_agent(pid));
         Ok(match request {
             Request::List | Request::Watch => to_raw_value(&hub.fresh_listing().await)?,
-            Request::Wait { terminal, states } => to_raw_value(&hub.wait(terminal, states).await?)?,
+            Request::Wait { terminal, states, turn } => {
+                to_raw_value(&hub.wait(terminal, states, turn).await?)?
+            }
+            Request::ExpectTurn { terminal } => to_raw_value(&hub.expect_turn(terminal).await)?,
+            Request::Summary => to_raw_value(&Summary::of(&hub.listing_after_hooks()))?,
+            Request::MachinesChanged => to_raw_value(&self.devices.alerts().machines_changed())?,
+            Request::Alerts | Request::Session => anyhow::bail!(UnknownRequest),
+            Request::Notify(action) => {
+                to_raw_value(&self.devices.notifiers().control(action, is_under_agent()).await?)?
+            }
             Request::Send { terminal, message, from } => {
                 let under_agent = is_under_agent() || from.as_ref() == Some(&terminal);
                 let sender = if under_agent { Sender::Agent } else { Sender::Script };
@@ -78,14 +88,21 @@ impl Services {
     /// A watcher that falls behind skips listings, and never holds the daemon up.
     async fn watch(&self, writer: &mut WriteHalf<AsyncStream>) -> Result<()> {
         self.hub.fresh_listing().await;
-        let (first, mut later) = self.hub.every_listing();
+        let (first, later) = self.hub.every_listing();
         reply(writer, Ok::<_, ()>(first)).await?;
-        loop {
-            match later.recv().await {
-                Ok(listing) => reply(writer, Ok::<_, ()>(listing)).await?,
-                Err(RecvError::Lagged(_)) => {}
-                Err(RecvError::Closed) => return Ok(()),
-            }
+        pass_on(later, writer).await
+    }
+}
+
+async fn pass_on(
+    mut news: broadcast::Receiver<impl Serialize + Clone>,
+    writer: &mut WriteHalf<AsyncStream>,
+) -> Result<()> {
+    loop {
+        match news.recv().await {
+            Ok(next) => reply(writer, Ok::<_, ()>(next)).await?,
+            Err(RecvError::Lagged(_)) => {}
+            Err(RecvError::Closed) => return Ok(()),
         }
     }
 }
@@ -108,16 +125,25 @@ async fn converse(services: Services, stream: AsyncStream, caller: Option<u32>) 
         serde_json::from_slice(&line).is_ok_and(|it: Envelope<NoFields>| it.typed_errors);
     let request = serde_json::from_slice(&line).context(UnknownRequest);
     let request = request.and_then(|request| match request {
-        Request::Watch | Request::Wait { .. } => {
+        Request::Watch | Request::Wait { .. } | Request::Alerts | Request::Session => {
             services.hub.may_keep(reader.get_ref().get_ref()).map(|()| request)
         }
         _ => Ok(request),
     });
     let (mut reader, mut writer) = tokio::io::split(reader.into_inner().into_inner());
+    if let Ok(Request::Session) = request {
+        reply(&mut writer, Ok::<_, ()>(())).await?;
+        let under_agent = caller.is_none_or(|pid| services.hub.is_under_agent(pid));
+        return services.devices.serve_local(reader.unsplit(writer), under_agent).await;
+    }
     let hung_up = reader.read_u8();
     let answer = match request {
         Ok(Request::Watch) => tokio::select! {
             watched = services.watch(&mut writer) => return watched,
+            _ = hung_up => return Ok(()),
+        },
+        Ok(Request::Alerts) => tokio::select! {
+            passed = pass_on(services.devices.alerts().all(), &mut writer) => return passed,
             _ = hung_up => return Ok(()),
         },
         // A caller that gave up on a frozen daemon must not have its text typed long after.

@@ -24,6 +24,7 @@ const TOOL_BYTES: usize = 2 << 10;
 const TEXT_BYTES: usize = 32 << 10;
 /// An item that is asked for by itself is cut to this.
 const WHOLE_BYTES: usize = 256 << 10;
+const WHOLE_REPLY_BYTES: usize = 1 << 20;
 const REPLY_START_BYTES: usize = 600;
 /// An item is looked for among this many, and a waiting call among this many.
 const MAX_DISTANCE: usize = 100_000;
@@ -123,6 +124,23 @@ pub async fn last_reply(hub: &Hub, of: &str) -> DeviceResult {
     read(hub, of, |hub, conversation| {
         let reply = conversation.last_reply(hub.dirs())?.0.filter(|reply| !reply.is_followed);
         Ok(Reply::LastReply { text: reply.map(|it| prefix(&it.text, REPLY_START_BYTES).into()) })
+    })
+    .await
+}
+
+pub async fn whole_reply(hub: &Hub, of: &str) -> DeviceResult {
+    hub.fresh_listing().await;
+    read(hub, of, |hub, conversation| {
+        let (reply, mut notes) = conversation.last_reply(hub.dirs())?;
+        if reply.as_ref().is_some_and(|it| it.text.len() > WHOLE_REPLY_BYTES) {
+            notes.push("this is only the first MiB of the reply".into());
+        }
+        Ok(Reply::WholeReply {
+            text: reply.as_ref().map(|it| prefix(&it.text, WHOLE_REPLY_BYTES).into()),
+            latest: reply.as_ref().is_some_and(|it| !it.is_followed),
+            time: reply.and_then(|it| it.time),
+            notes,
+        })
     })
     .await
 }

@@ -1,5 +1,6 @@
 //! Serving paired devices: their sessions, their requests and their notifications.
 
+pub mod alerts;
 pub mod checkup;
 pub mod control;
 mod conversations;
@@ -11,11 +12,13 @@ mod failure;
 mod hooks;
 mod input_sessions;
 mod listeners;
+mod local;
 mod messages;
 mod notifier;
 mod requests;
 mod reviews;
 mod runs;
+mod scripts;
 mod session;
 mod startable;
 mod tasks;
@@ -40,7 +43,9 @@ use st_link::server::Backend;
 use st_link::unverified::Unverified;
 use tokio::sync::{Notify, watch};
 
+use crate::config::Config;
 use crate::hub::Hub;
+use crate::notifiers::Notifiers;
 
 /// Connections that have not yet said who they are. One more displaces the oldest.
 const MAX_STRANGERS: usize = 64;
@@ -70,6 +75,8 @@ struct Shared {
     startable: startable::Startable,
     desktop: desktop::Desktop,
     pusher: Pusher,
+    notifiers: Notifiers,
+    alerts: alerts::Alerts,
     /// The latest request that was refused for its Host or Origin.
     turned_away: watch::Sender<Option<String>>,
 }
@@ -91,6 +98,8 @@ impl Devices {
             startable: startable::Startable::new(hub.dirs().clone()),
             desktop: desktop::Desktop::default(),
             pusher: Pusher::new(registry.clone(), hub.dirs().clone()),
+            notifiers: Notifiers::new(hub.dirs().clone(), machine_name()),
+            alerts: alerts::Alerts::start(hub.dirs().clone()),
             turned_away: watch::Sender::default(),
             registry,
             hub,
@@ -129,6 +138,14 @@ impl Devices {
         }
     }
 
+    pub(crate) fn alerts(&self) -> &alerts::Alerts {
+        &self.0.alerts
+    }
+
+    pub(crate) fn notifiers(&self) -> &Notifiers {
+        &self.0.notifiers
+    }
+
     fn backend(&self) -> Arc<dyn Backend> {
         Arc::new(self.clone())
     }
@@ -154,9 +171,10 @@ impl Backend for Devices {
     }
 }
 
-/// `ST_MACHINE_NAME`, or the host name up to its first dot.
-fn machine_name() -> String {
+/// `ST_MACHINE_NAME`, the setting, or the host name up to its first dot.
+pub fn machine_name() -> String {
     let chosen = std::env::var("ST_MACHINE_NAME").ok().filter(|name| !name.is_empty());
+    let chosen = chosen.or_else(|| Config::load().ok()?.machine_name);
     let name = chosen.unwrap_or_else(|| {
         st_os::network::host_name().split('.').next().unwrap_or_default().into()
     });

@@ -9,26 +9,29 @@ use anyhow::Result;
 use st_core::agent::AgentKind;
 use st_core::listing::{Agent, Listing, Prompt, PromptKind};
 use st_core::tracker::{Announcement, News};
-use st_core::wire::PushKind;
+use st_core::wire::{Alert, PushKind};
 use st_link::push::Notice;
 use st_os::clock;
 
 use super::wording::{plain_text, with_durations};
 use super::{Devices, desktop};
+use crate::config::Config;
 use crate::hub::announcements::PendingAnnouncement;
+use crate::notifiers;
 
 pub const TEST_BODY: &str = "Notifications from this machine work.";
-/// Someone counts as being at a terminal for this long after a key. `ST_NOTIFY_HOLD` changes it.
-const PRESENCE: Duration = Duration::from_secs(10);
+/// A bell costs less than a push, so it waits at most this long after a key.
+const PRESENCE_FOR_ALERTS: Duration = Duration::from_secs(3);
 
 struct Notifier {
     devices: Devices,
-    presence: Duration,
+    /// `ST_NOTIFY_HOLD`, which overrules the setting.
+    presence: Option<Duration>,
 }
 
 pub async fn run(devices: Devices) {
     let chosen = std::env::var("ST_NOTIFY_HOLD").ok().and_then(|seconds| seconds.parse().ok());
-    let presence = chosen.map_or(PRESENCE, Duration::from_secs);
+    let presence = chosen.map(Duration::from_secs);
     let notifier = Arc::new(Notifier { devices: devices.clone(), presence });
     // What happened while no daemon ran is announced at once. A damaged file is logged elsewhere.
     devices.0.registry.load().await.ok();
@@ -75,12 +78,21 @@ pub async fn test(devices: &Devices, device: &str) -> Result<()> {
 impl Notifier {
     async fn notify(&self, pending: &PendingAnnouncement) -> Result<()> {
         let announcement = &pending.announcement;
-        if !self.outlasts_typing(announcement).await {
+        // With a mistake in the settings, too much is better than nothing. `st doctor` names it.
+        let config = Config::load().unwrap_or_default();
+        let presence = self.presence.unwrap_or(config.notification_hold);
+        let shared = &self.devices.0;
+        if !self.outlasts_typing(announcement, presence.min(PRESENCE_FOR_ALERTS)).await {
             return Ok(());
         }
-        let shared = &self.devices.0;
+        let (kind, title, body) = words(announcement, &shared.hub.listing().borrow());
+        let alert = Alert { kind, terminal: announcement.terminal.clone(), title, body };
+        shared.alerts.raise(alert.clone());
+        if !self.outlasts_typing(announcement, presence).await {
+            return Ok(());
+        }
         let (dirs, listing) = (shared.hub.dirs(), shared.hub.listing());
-        let (kind, title, body) = words(announcement, &listing.borrow());
+        let (Alert { title, body, .. }, is_wanted) = (&alert, config.notify_on.contains(&kind));
         let push = async {
             if !shared.registry.current().devices.is_empty() {
                 let news = announcement.clone();
@@ -98,7 +110,7 @@ impl Notifier {
             Ok(())
         };
         let show = async {
-            if desktop::is_on(dirs)? {
+            if is_wanted && desktop::is_on(dirs)? {
                 shared
                     .desktop
                     .tell(title.clone(), body.clone(), pending.mark(dirs, "desktop"))
@@ -106,12 +118,24 @@ impl Notifier {
             }
             Ok(())
         };
-        let (pushed, shown): (Result<()>, Result<()>) = tokio::join!(push, show);
-        pushed.and(shown)
+        let post = async {
+            if !is_wanted {
+                return Ok(());
+            }
+            let now = shared.hub.listing().borrow().clone();
+            let news = notifiers::News {
+                alert: &alert,
+                name: find(announcement, &now).and_then(|it| it.1),
+            };
+            let still_true = || is_still_true(announcement, &shared.hub.listing().borrow());
+            shared.notifiers.announce(news, &still_true, |it| pending.mark(dirs, it)).await
+        };
+        let (pushed, shown, posted): (Result<()>, Result<()>, _) = tokio::join!(push, show, post);
+        pushed.and(shown).and(posted)
     }
 
     /// Waits while someone is typing in the terminal, and says whether it is still news then.
-    async fn outlasts_typing(&self, announcement: &Announcement) -> bool {
+    async fn outlasts_typing(&self, announcement: &Announcement, presence: Duration) -> bool {
         let Some(terminal) = &announcement.terminal else { return true };
         let hub = &self.devices.0.hub;
         while let Some(typed) = hub.last_typed(terminal) {
@@ -119,7 +143,7 @@ impl Notifier {
             if typed > announcement.at && !matches!(announcement.news, News::Waiting(_)) {
                 return false;
             }
-            let Some(rest) = self.presence.checked_sub(clock::now().since(typed)) else { break };
+            let Some(rest) = presence.checked_sub(clock::now().since(typed)) else { break };
             tokio::time::sleep(rest).await;
             let listing = hub.listing().borrow().clone();
             // Whoever ended the terminal meanwhile has seen it.

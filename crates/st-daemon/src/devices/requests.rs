@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use serde::Deserialize;
-use st_core::wire::{self, Call, FailureCode, Reply, Request};
+use st_core::wire::{self, Call, DeviceInfo, Event, FailureCode, Reply, Request};
 use st_link::push::Target;
 use st_link::registry::Device;
 use tokio::sync::Semaphore;
@@ -17,7 +17,7 @@ use super::session::Outbox;
 use super::typing::{HELD_UP, Input, InputQueue, Keys};
 use super::uploads::Uploads;
 use super::view::View;
-use super::{Devices, directories, notifier, reviews, runs, tasks, terminals};
+use super::{Devices, directories, notifier, reviews, runs, scripts, tasks, terminals};
 use crate::hub::Message;
 
 /// Open views on one connection. One more is refused, so that all of a device's connections
@@ -31,6 +31,9 @@ pub struct Requests {
     device: String,
     read_only: bool,
     may_read: bool,
+    /// What it opens does not count as seen.
+    glances: bool,
+    hears_alerts: bool,
     outbox: Outbox,
     input_queue: InputQueue,
     views: HashMap<u32, View>,
@@ -41,11 +44,18 @@ pub struct Requests {
 }
 
 impl Requests {
-    pub fn new(devices: Devices, device: &Device, outbox: Outbox, last_input: LastInput) -> Self {
+    pub fn new(
+        devices: Devices,
+        device: &DeviceInfo,
+        outbox: Outbox,
+        last_input: LastInput,
+    ) -> Self {
         Self {
             device: device.id.clone(),
             read_only: device.read_only,
-            may_read: device.may_read(),
+            may_read: device.may_read,
+            glances: device.read_only,
+            hears_alerts: false,
             input_queue: InputQueue::start(devices.clone(), &device.id, outbox.clone(), last_input),
             views: HashMap::new(),
             conversation: None,
@@ -94,6 +104,11 @@ impl Requests {
     ) -> Option<DeviceResult> {
         Some(match request {
             Request::Ping => Ok(Reply::Done),
+            Request::Glance => {
+                self.glances = true;
+                Ok(Reply::Done)
+            }
+            Request::WatchAlerts => self.watch_alerts(),
             Request::OpenView { view, terminal, history_bytes } => {
                 self.open_view(view, terminal, history_bytes).await
             }
@@ -149,12 +164,35 @@ impl Requests {
             .map_err(|_| Failure::busy("Too many requests are in progress."))?;
         let (devices, device, outbox) =
             (self.devices.clone(), self.device.clone(), self.outbox.clone());
-        let bookmark = self.bookmark.clone();
+        let (bookmark, glances) = (self.bookmark.clone(), self.glances);
         tokio::spawn(async move {
-            outbox.report(call, carry_out_slowly(&devices, device, bookmark, request).await).await;
+            let outcome = match scripts::carry_out(&devices, &outbox, request).await {
+                Ok(outcome) => outcome,
+                Err(request) => {
+                    carry_out_slowly(&devices, device, bookmark, glances, request).await
+                }
+            };
+            outbox.report(call, outcome).await;
             drop(place);
         });
         Ok(())
+    }
+
+    fn watch_alerts(&mut self) -> DeviceResult {
+        if !std::mem::replace(&mut self.hears_alerts, true) {
+            let (mut alerts, outbox) = (self.devices.alerts().own(), self.outbox.clone());
+            tokio::spawn(async move {
+                while !outbox.is_closed() {
+                    tokio::select! {
+                        () = outbox.closed() => {}
+                        alert = alerts.recv() => if let Ok(alert) = alert {
+                            outbox.send(Event::Alert { alert }, Vec::new()).await;
+                        },
+                    }
+                }
+            });
+        }
+        Ok(Reply::Done)
     }
 
     async fn open_view(
@@ -170,7 +208,7 @@ impl Requests {
         let hub = &self.devices.0.hub;
         let opened = View::open(hub, &terminal, view, history_bytes, self.outbox.clone()).await?;
         self.views.insert(view, opened);
-        if !self.read_only {
+        if !self.glances {
             hub.seen(&terminal);
         }
         Ok(Reply::Done)
@@ -180,7 +218,7 @@ impl Requests {
         let (hub, terminal) = (&self.devices.0.hub, of.parse().ok());
         self.conversation = Some(conversations::follow(hub, of, view, self.outbox.clone())?);
         self.bookmark = Bookmark::default();
-        if let Some(terminal) = terminal.filter(|_| !self.read_only) {
+        if let Some(terminal) = terminal.filter(|_| !self.glances) {
             hub.seen(&terminal);
         }
         Ok(Reply::Done)
@@ -211,6 +249,7 @@ async fn carry_out_slowly(
     devices: &Devices,
     device: String,
     bookmark: Bookmark,
+    glances: bool,
     request: Request,
 ) -> DeviceResult {
     let shared = &devices.0;
@@ -253,8 +292,7 @@ async fn carry_out_slowly(
         Request::StartTask { task } => tasks::start(hub, task).await,
         Request::Worktrees => reviews::worktrees(hub).await,
         Request::Diff { kind, name, part } => {
-            let may_act = shared.registry.current().device(&device).is_some_and(|it| !it.read_only);
-            shared.reviews.open(hub, (kind, name), part, may_act).await
+            shared.reviews.open(hub, (kind, name), part, !glances).await
         }
         Request::DiffPage { diff, file, from } => shared.reviews.page(&diff, file, from).await,
         Request::Merge { diff, squash, message } => {

@@ -110,7 +110,7 @@ impl Reviews {
         Ok(Reply::Applied { branch: spawn_blocking(move || review.apply(&dirs)).await?? })
     }
 
-    fn find(&self, id: &str) -> DeviceResult<Arc<Review>> {
+    pub fn find(&self, id: &str) -> DeviceResult<Arc<Review>> {
         let open = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let found = open.iter().find(|review| review.diff.id == id).cloned();
         found.ok_or_else(|| {

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use st_core::wire::{self, Event, Hello, MachineInfo, Refusal, Welcome};
-use st_link::channel::{Channel, Receiver, Sender};
+use st_link::channel::Channel;
 use st_link::pipe::Pipe;
 use st_link::registry::{Device, Paired};
+use st_link::transport::{Receiver, Sender};
 use st_os::clock;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep_until, timeout};
@@ -38,6 +39,15 @@ const SEEN_STEP: Duration = Duration::from_secs(60);
 pub struct Outbox(mpsc::Sender<(Event, Vec<u8>)>);
 
 impl Outbox {
+    pub fn new() -> (Self, mpsc::Receiver<(Event, Vec<u8>)>) {
+        let (outbox, outgoing) = mpsc::channel(OUTBOX);
+        (Self(outbox), outgoing)
+    }
+
+    pub async fn closed(&self) {
+        self.0.closed().await;
+    }
+
     /// Does nothing once the connection has ended.
     pub async fn send(&self, event: Event, body: Vec<u8>) {
         self.0.send((event, body)).await.ok();
@@ -57,22 +67,31 @@ impl Outbox {
     }
 }
 
+struct Connection {
+    sender: Sender,
+    receiver: Receiver,
+    peer: [u8; 32],
+}
+
 pub async fn run(devices: &Devices, pipe: Pipe) -> Result<()> {
     let greeted = devices.0.strangers.run(greet(devices, pipe)).await;
-    let Some((mut channel, hello, device)) = greeted.context("no hello in time")?? else {
+    let Some((mut connection, hello, device)) = greeted.context("no hello in time")?? else {
         return Ok(());
     };
-    let Channel { sender, receiver, .. } = &mut channel;
+    let Connection { sender, receiver, .. } = &mut connection;
     let conversation = converse(devices, &device, &hello, sender, receiver);
     let (ended, ()) = tokio::join!(conversation, note_seen(devices, &device.id));
-    let parting = timeout(FAREWELL, part(devices, channel, ended.as_ref().ok().copied().flatten()));
+    let parting =
+        timeout(FAREWELL, part(devices, connection, ended.as_ref().ok().copied().flatten()));
     let _ = tokio::join!(parting, note_seen(devices, &device.id));
     ended.map(drop)
 }
 
 /// `None` for a device that was refused.
-async fn greet(devices: &Devices, pipe: Pipe) -> Result<Option<(Channel, Hello, Device)>> {
-    let mut channel = Channel::accept(pipe, devices.identity()?).await?;
+async fn greet(devices: &Devices, pipe: Pipe) -> Result<Option<(Connection, Hello, Device)>> {
+    let Channel { sender, receiver, peer } = Channel::accept(pipe, devices.identity()?).await?;
+    let mut channel =
+        Connection { sender: Sender::Sealed(sender), receiver: Receiver::Sealed(receiver), peer };
     let message = channel.receiver.receive(MAX_HELLO).await?.context("closed before its hello")?;
     let hello: serde_json::Value = serde_json::from_slice(&message)?;
     let refusal = if hello["version"] == wire::VERSION {
@@ -97,8 +116,8 @@ async fn greet(devices: &Devices, pipe: Pipe) -> Result<Option<(Channel, Hello, 
 
 /// Reads on until the device closes too: unread input would reset the connection, and the device
 /// could lose the refusal.
-async fn part(devices: &Devices, channel: Channel, refusal: Option<Refusal>) {
-    let Channel { mut sender, mut receiver, peer } = channel;
+async fn part(devices: &Devices, channel: Connection, refusal: Option<Refusal>) {
+    let Connection { mut sender, mut receiver, peer } = channel;
     if let Some(reason) = refusal {
         send(&mut sender, &Event::Refused { reason }, &[]).await.ok();
     }
@@ -140,8 +159,8 @@ async fn converse(
         clock: Some(shared.messages.clock()),
         features: features(),
     };
-    let (outbox, outgoing) = mpsc::channel(OUTBOX);
-    let requests = Requests::new(devices.clone(), device, Outbox(outbox), claim.last_input);
+    let (outbox, outgoing) = Outbox::new();
+    let requests = Requests::new(devices.clone(), &welcome.device, outbox, claim.last_input);
     tokio::select! {
         biased;
         // Pairing again gives a device another id, and this connection still has the old terms.
@@ -171,7 +190,7 @@ async fn listen(
 }
 
 /// States are read from their watches at the moment of sending, so a slow link skips old ones.
-async fn speak(
+pub async fn speak(
     devices: &Devices,
     welcome: Welcome,
     sender: &mut Sender,
@@ -227,7 +246,7 @@ async fn send(sender: &mut Sender, event: &Event, body: &[u8]) -> Result<()> {
 }
 
 /// With a mistake in the settings, conversations are offered, and opening one shows the mistake.
-fn features() -> Vec<String> {
+pub fn features() -> Vec<String> {
     let reads = Config::load().unwrap_or_default().read_conversations;
     let offered = wire::FEATURES.iter().filter(|&&name| reads || name != wire::CONVERSATIONS);
     offered.map(|&name| name.into()).collect()

@@ -124,6 +124,7 @@ impl Hub {
         match event {
             Event::Activity => {
                 self.scan(id);
+                self.read_choices_after_activity(id);
                 return self.recount_after_activity(id);
             }
             Event::Attached => return self.seen(id),

@@ -16,8 +16,10 @@ use st_os::process;
 use st_term::record::Record;
 
 use super::announcements::Queue;
+use super::choices::Choices;
 use super::intake::Commands;
 use super::memory::Memory;
+use super::outside_panes::OutsidePanes;
 use super::panes::Pane;
 use super::probes::Probes;
 use super::spool::Spool;
@@ -33,6 +35,7 @@ pub struct Knowledge {
     pub spool: Spool,
     pub commands: Commands,
     pub waits: Waits,
+    outside_panes: OutsidePanes,
     /// What the tracker has asked for, and nobody has done yet.
     pub effects: Vec<Effect>,
     pub announcements: Queue,
@@ -52,6 +55,7 @@ pub struct Followed {
     /// The conversation of the last agent in it.
     pub source: Option<Source>,
     pub pane: Pane,
+    pub choices: Choices,
     pub checkout: Option<Checkout>,
     /// Its files may have changed since `checkout` was counted.
     pub needs_count: bool,
@@ -76,6 +80,7 @@ impl Knowledge {
             spool: Spool::new(dirs),
             commands: Commands::default(),
             waits: Waits::default(),
+            outside_panes: OutsidePanes::default(),
             effects: Vec::new(),
             announcements: Queue::default(),
             unpublished: true,
@@ -109,6 +114,7 @@ impl Knowledge {
             last_at_limit: None,
             source: None,
             pane: Pane::default(),
+            choices: Choices::default(),
             checkout: None,
             needs_count: false,
             last_signal: 0,
@@ -137,7 +143,7 @@ impl Knowledge {
                 started: record.started,
                 exit_code: *exit_code,
                 run_id: record.run_id.clone(),
-                agent: self.agent(&record.id),
+                agent: self.agent(&record.id).map(|agent| followed.choices.add_to(agent)),
                 git: checkout.clone(),
             }
         });
@@ -147,6 +153,7 @@ impl Knowledge {
         for other in &mut elsewhere {
             other.cwd = process::cwd(other.pid).map(|cwd| cwd.to_string_lossy().into());
         }
+        self.outside_panes.add_to(&mut elsewhere);
         elsewhere.sort_by_key(|other| (urgency(Some(&other.agent)), other.pid));
         Listing {
             terminals,

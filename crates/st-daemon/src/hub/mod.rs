@@ -4,6 +4,7 @@
 pub(crate) mod accept;
 pub(crate) mod announcements;
 mod checkouts;
+mod choices;
 mod codex_daemon;
 mod conversations;
 mod ending;
@@ -12,6 +13,7 @@ mod follow;
 mod intake;
 mod knowledge;
 mod memory;
+mod outside_panes;
 mod panes;
 mod probes;
 mod reopening;
@@ -139,6 +141,11 @@ impl Hub {
     /// A listing that takes in every terminal started, and every hook run, before now.
     pub async fn fresh_listing(&self) -> Arc<Listing> {
         self.discover().await;
+        self.listing_after_hooks()
+    }
+
+    /// The same, without looking for new terminals.
+    pub(crate) fn listing_after_hooks(&self) -> Arc<Listing> {
         self.read_spool();
         self.publish(&mut self.knowledge())
     }
@@ -158,10 +165,30 @@ impl Hub {
         (self.publish(&mut knowledge), self.0.every_listing.subscribe())
     }
 
-    pub(crate) async fn wait(&self, terminal: TerminalId, states: Vec<State>) -> Result<Agent> {
+    pub(crate) async fn wait(
+        &self,
+        terminal: TerminalId,
+        states: Vec<State>,
+        turn: bool,
+    ) -> Result<Agent> {
         self.fresh_listing().await;
-        let outcome = self.change(|knowledge| knowledge.waits.add(terminal, states));
+        let outcome = self.change(|knowledge| knowledge.waits.add(terminal, states, turn));
         outcome.await.context("st agent is stopping")?
+    }
+
+    /// The terminal was started on a prompt, so its agent is idle only before that turn.
+    pub(crate) async fn expect_turn(&self, terminal: TerminalId) {
+        self.change(|knowledge| knowledge.waits.expect_turn(terminal, clock::now()));
+        self.fresh_listing().await;
+    }
+
+    /// The terminal's agent is about to be given something, so its state is about to be out of date.
+    pub(crate) fn expect_reaction(&self, terminal: &TerminalId) {
+        self.change(|knowledge| {
+            if let Some(agent) = knowledge.agent(terminal) {
+                knowledge.waits.expect_reaction(terminal, agent, clock::now());
+            }
+        });
     }
 
     fn knowledge(&self) -> MutexGuard<'_, Knowledge> {

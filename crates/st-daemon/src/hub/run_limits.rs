@@ -59,6 +59,7 @@ impl Knowledge {
             cut: false,
             directory: None,
             deletes: Vec::new(),
+            choices: Vec::new(),
         });
         if agent.state != State::Waiting {
             (agent.state, agent.since, agent.error) = (State::Waiting, reached.since, None);

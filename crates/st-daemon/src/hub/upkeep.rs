@@ -33,6 +33,7 @@ impl Hub {
                 let knowledge = &mut *self.knowledge();
                 let listing = self.publish(knowledge);
                 knowledge.note_conversations(&listing);
+                self.follow_choices(knowledge);
                 knowledge.memory.update(&listing, clock::now());
                 if knowledge.memory.unsaved {
                     self.0.unsaved.notify_one();

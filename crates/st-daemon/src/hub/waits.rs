@@ -15,6 +15,8 @@ use super::knowledge::Knowledge;
 
 /// Input that has changed nothing after this long, such as a slash command, is not going to.
 const REACTION_TIME: Duration = Duration::from_secs(5);
+/// An agent that was started on a prompt, and has not begun by then, is idle after all.
+const STARTUP: Duration = Duration::from_secs(90);
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[error("its program ended with status {code}")]
@@ -24,8 +26,18 @@ pub struct ProgramEnded {
 
 #[derive(Default)]
 pub struct Waits {
-    waiting: Vec<(TerminalId, Vec<State>, oneshot::Sender<Result<Agent>>)>,
+    waiting: Vec<(Wait, oneshot::Sender<Result<Agent>>)>,
     pub reactions: BTreeMap<TerminalId, Reaction>,
+    /// Terminals whose first turn has yet to begin, and until when it is expected.
+    first_turns: BTreeMap<TerminalId, Moment>,
+}
+
+struct Wait {
+    terminal: TerminalId,
+    states: Vec<State>,
+    /// It is for the end of a turn, which cannot come once the agent has left.
+    turn: bool,
+    had_agent: bool,
 }
 
 /// An agent was sent something that it has not yet acted on, so its state is about to be out of date.
@@ -55,10 +67,15 @@ impl Waits {
         &mut self,
         terminal: TerminalId,
         states: Vec<State>,
+        turn: bool,
     ) -> oneshot::Receiver<Result<Agent>> {
         let (sender, receiver) = oneshot::channel();
-        self.waiting.push((terminal, states, sender));
+        self.waiting.push((Wait { terminal, states, turn, had_agent: false }, sender));
         receiver
+    }
+
+    pub fn expect_turn(&mut self, terminal: TerminalId, now: Moment) {
+        self.first_turns.insert(terminal, now.plus(STARTUP));
     }
 
     pub fn expect_reaction(&mut self, terminal: &TerminalId, agent: Agent, now: Moment) {
@@ -71,7 +88,8 @@ impl Waits {
     }
 
     pub fn next_deadline(&self) -> Option<Moment> {
-        self.reactions.values().map(|reaction| reaction.due).min()
+        let reactions = self.reactions.values().map(|reaction| reaction.due);
+        reactions.chain(self.first_turns.values().copied()).min()
     }
 }
 
@@ -81,25 +99,35 @@ impl Knowledge {
         waits.reactions.retain(|terminal, reaction| {
             reaction.due > now && self.agent(terminal).is_some_and(|it| !reaction.has_come(&it))
         });
-        for (terminal, states, sender) in std::mem::take(&mut waits.waiting) {
-            let outcome = (!waits.reactions.contains_key(&terminal))
-                .then(|| self.outcome_of_wait(&terminal, &states));
+        waits.first_turns.retain(|terminal, due| {
+            let state = self.agent(terminal).map(|agent| agent.state);
+            *due > now && !matches!(state, Some(State::Working | State::Done | State::Failed))
+        });
+        for (mut wait, sender) in std::mem::take(&mut waits.waiting) {
+            let is_early = waits.first_turns.contains_key(&wait.terminal);
+            let outcome = (!waits.reactions.contains_key(&wait.terminal))
+                .then(|| self.outcome_of_wait(&mut wait, is_early));
             match outcome.flatten() {
                 Some(outcome) => drop(sender.send(outcome)),
                 None if sender.is_closed() => {}
-                None => waits.waiting.push((terminal, states, sender)),
+                None => waits.waiting.push((wait, sender)),
             }
         }
         self.waits = waits;
     }
 
-    fn outcome_of_wait(&self, terminal: &TerminalId, states: &[State]) -> Option<Result<Agent>> {
-        if let Some(agent) = self.agent(terminal).filter(|agent| states.contains(&agent.state)) {
+    fn outcome_of_wait(&self, wait: &mut Wait, is_early: bool) -> Option<Result<Agent>> {
+        let agent = self.agent(&wait.terminal);
+        let has_left = wait.turn && wait.had_agent && agent.is_none();
+        wait.had_agent |= agent.is_some() && !is_early;
+        let counts = |state| wait.states.contains(&state) && !(is_early && state == State::Idle);
+        if let Some(agent) = agent.filter(|agent| counts(agent.state)) {
             return Some(Ok(agent));
         }
-        match self.terminals.get(terminal) {
+        match self.terminals.get(&wait.terminal).map(|followed| followed.exit_code) {
             None => Some(Err(Unanswered::Gone.into())),
-            Some(followed) => followed.exit_code.map(|code| Err(ProgramEnded { code }.into())),
+            Some(Some(code)) => Some(Err(ProgramEnded { code }.into())),
+            Some(None) => has_left.then(|| Err(anyhow::anyhow!("its agent has exited"))),
         }
     }
 }

@@ -133,7 +133,7 @@ fn failure(status: StatusCode, after: Option<Duration>, body: &str) -> PushStatu
     }
 }
 
-fn parse_retry_after(value: &str, now: Timestamp) -> Option<Duration> {
+pub fn parse_retry_after(value: &str, now: Timestamp) -> Option<Duration> {
     value.trim().parse().ok().map(Duration::from_secs).or_else(|| {
         let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(value).ok()?;
         Some(Timestamp(date.as_millisecond()).since(now))

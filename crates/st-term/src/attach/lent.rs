@@ -1,7 +1,7 @@
 //! Lending the window's device. The holder reads and writes it, so a key passes through one process.
 
 use anyhow::{Context, Result, bail};
-use st_os::poll::Interest;
+use st_os::poll::{Interest, Poll};
 
 use super::signals::Woken;
 use super::{Attachment, Ending};
@@ -21,7 +21,17 @@ impl Attachment<'_> {
                 let _ = self.holder.send(&Request::Detach);
             }
             if !self.holder.has_buffered() {
-                match self.signals.wait(self.holder.socket(), Interest::READ, None) {
+                let mut poll = Poll::with_capacity(3);
+                poll.add(self.holder.socket(), Interest::READ);
+                poll.add(self.alerts.doorbell(), Interest::READ);
+                let woken = self.signals.wait_for_any(&mut poll, None);
+                let has_frames = poll.readable().next() == Some(true);
+                match woken {
+                    Woken::Ready if !has_frames => {
+                        let alert = self.take_alerts();
+                        let _ = self.holder.send(&alert);
+                        continue;
+                    }
                     Woken::Ready => {}
                     Woken::Signalled => {
                         let _ = self.holder.send(&Request::WindowChanged);

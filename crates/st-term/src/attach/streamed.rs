@@ -92,9 +92,10 @@ impl Attachment<'_> {
             }
             self.send_unsent(buffers);
 
-            let mut poll = Poll::with_capacity(3);
+            let mut poll = Poll::with_capacity(4);
             let is_sent = buffers.unsent.is_empty();
             poll.add(self.holder.socket(), Interest { read: true, write: !is_sent });
+            poll.add(self.alerts.doorbell(), Interest::READ);
             if !buffers.window_closed {
                 let (read, write) = (is_sent && !detaching, !buffers.undrawn.is_empty());
                 poll.add(self.window.device(), Interest { read, write });
@@ -104,7 +105,11 @@ impl Attachment<'_> {
                 bail!(Unanswered::Stuck);
             }
             signalled = woken == Woken::Signalled;
-            let [has_frames, has_keys] = [0, 1].map(|at| poll.readable().nth(at) == Some(true));
+            let [has_frames, has_alerts, has_keys] =
+                [0, 1, 2].map(|at| poll.readable().nth(at) == Some(true));
+            if has_alerts {
+                protocol::write_message(&self.take_alerts(), &mut buffers.unsent);
+            }
             // After a signal the window may be a shell's, and so may the keys.
             if has_keys && !signalled && !buffers.window_closed {
                 self.read_keys(buffers, &mut keys);

@@ -12,6 +12,7 @@ mod repaint;
 mod resize;
 mod row;
 mod style;
+pub mod styled;
 mod text;
 
 use std::collections::{BTreeMap, VecDeque};

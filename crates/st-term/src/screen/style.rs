@@ -1,5 +1,6 @@
 //! Colours and attributes: reading SGR sequences and writing them back.
 
+use super::styled::{Appearance, Paint};
 use crate::scan::{Csi, number};
 
 /// The kind in the top byte; below it a palette index or red, green and blue.
@@ -23,6 +24,14 @@ impl Color {
             5 => Some(Self::new(Self::INDEXED, [numbers.next()?, 0, 0])),
             2 => Some(Self::new(Self::RGB, [numbers.next()?, numbers.next()?, numbers.next()?])),
             _ => None,
+        }
+    }
+
+    fn paint(self) -> Paint {
+        match self.0.to_be_bytes() {
+            [Self::NAMED | Self::INDEXED, index, ..] => Paint::Indexed(index),
+            [Self::RGB, red, green, blue] => Paint::Rgb(red, green, blue),
+            _ => Paint::Default,
         }
     }
 
@@ -76,6 +85,23 @@ impl Style {
     /// What erased cells look like: only the background stays.
     pub fn erased(self) -> Self {
         Self { background: self.background, ..Self::default() }
+    }
+
+    pub fn appearance(self) -> Appearance {
+        let has = |code: u8| {
+            let bit = ATTRIBUTES.iter().position(|(set, _)| *set == code);
+            bit.is_some_and(|bit| self.attributes & 1 << bit != 0)
+        };
+        Appearance {
+            foreground: self.foreground.paint(),
+            background: self.background.paint(),
+            bold: has(1),
+            dim: has(2),
+            italic: has(3),
+            underlined: self.underline != 0,
+            reversed: has(7),
+            hidden: has(8),
+        }
     }
 
     pub fn apply(&mut self, csi: &Csi<'_>) {

@@ -5,19 +5,22 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use st_core::listing::Listing;
-use st_core::review::{ChangedFile, Diff, FileStatus, counted};
+use st_core::review::{ChangedFile, Diff, FileStatus, SubjectKind, counted};
 use st_core::text::one_line;
+use st_core::wire::{self, Reply};
 use st_daemon::control::Request;
 use st_os::dirs::Dirs;
 use st_review::review::Review;
-use st_review::subject::Subject;
 
 use super::ls::table::{Cell, Look, lay_out};
-use crate::{daemon, output};
+use crate::remote::{Remote, out_of_turn};
+use crate::{daemon, output, target};
+
+const MAX_REMOTE_PATCH: usize = 64 << 20;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A terminal, a worktree or a contained run
+    /// A terminal, a worktree or a contained run, after MACHINE: if it is on another
     #[arg(value_name = "TERM")]
     subject: String,
     /// Only the files, and how much each changed
@@ -36,8 +39,14 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let dirs = Dirs::open()?;
+    if let Some((machine, wanted)) = target::elsewhere(&dirs, &args.subject)? {
+        ensure!(!args.new, "--new works only on the machine itself");
+        let remote = Remote::open(&dirs, &machine)?;
+        let diff = look_on(&remote, wanted, &args.part)?;
+        return show(&diff, &args, || print_patch_on(&remote, &diff));
+    }
     let listing: Listing = daemon::ask(&dirs, &Request::List)?;
-    let subject = Subject::find(&dirs, &listing, &args.subject)?;
+    let subject = daemon::find_subject(&dirs, &listing, &args.subject)?;
     let review = Review::of(&dirs, &subject, args.part.as_deref())?;
     // An agent that reads its own diff has not had it reviewed.
     let own = std::env::var("ST_TERMINAL").ok().and_then(|id| id.parse().ok());
@@ -85,6 +94,41 @@ fn print_patch(review: &Review) -> Result<()> {
     copied?;
     ensure!(ended.success(), "git could not print the diff");
     Ok(())
+}
+
+/// A whole name goes before the start of one, whatever it names.
+fn look_on(remote: &Remote, wanted: &str, part: &Option<String>) -> Result<Diff> {
+    let look = |kind, name: &str| match remote.ask(wire::Request::Diff {
+        kind,
+        name: name.into(),
+        part: part.clone(),
+    })? {
+        Reply::Diff { diff } => Ok(*diff),
+        _ => Err(out_of_turn()),
+    };
+    let terminal = remote.terminal(wanted);
+    let is_whole = terminal.as_ref().is_ok_and(|it| it.name == wanted || it.id.as_str() == wanted);
+    let others = [SubjectKind::Worktree, SubjectKind::Run].into_iter().filter(|_| !is_whole);
+    match others.into_iter().find_map(|kind| look(kind, wanted).ok()) {
+        Some(diff) => Ok(diff),
+        None => look(SubjectKind::Terminal, terminal?.id.as_str()),
+    }
+}
+
+fn print_patch_on(remote: &Remote, diff: &Diff) -> Result<()> {
+    let (mut patch, exact) = (Vec::new(), !io::stdout().is_terminal());
+    loop {
+        ensure!(patch.len() < MAX_REMOTE_PATCH, "the diff is over 64 MiB; run st diff there");
+        let page = wire::Request::Patch { diff: diff.id.clone(), exact, from: patch.len() as u32 };
+        let Reply::Patch { bytes, more } = remote.ask(page)? else { return Err(out_of_turn()) };
+        patch.extend(st_link::base64url::decode(&bytes).ok_or_else(out_of_turn)?);
+        if !more || bytes.is_empty() {
+            return match output::print_patch(&patch[..]) {
+                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+                printed => Ok(printed?),
+            };
+        }
+    }
 }
 
 pub fn stat(diff: &Diff) -> Vec<String> {

@@ -1,6 +1,7 @@
 //! `st doctor`: tries each part of st on this machine, and says how to fix what does not work.
 
 mod daemon;
+mod desk;
 mod desktop;
 mod failures;
 mod finding;
@@ -46,6 +47,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     findings.extend(phones::check(&dirs, daemon_works));
     findings.extend([relay::check(&dirs, daemon_works), sandbox::check(), service::check(&dirs)]);
     findings.extend([desktop::check(&dirs, daemon_works), shell::check(&dirs, daemon_works)]);
+    findings.push(desk::settings());
+    findings.extend(desk::notifiers(&dirs, daemon_works));
+    findings.extend(desk::machines(&dirs));
     findings.extend(failures::check(&dirs));
 
     let ok = findings.iter().all(|finding| finding.status != Verdict::Problem);

@@ -31,10 +31,20 @@ struct Row<'a> {
     agent: Option<&'a Agent>,
 }
 
-pub fn run() -> Result<ExitCode> {
+#[derive(clap::Args)]
+pub struct Args {
+    /// Start with a `snapshot` line for each terminal and agent that is there already
+    #[arg(long)]
+    snapshot: bool,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
     let dirs = Dirs::open()?;
     let mut listings = Listings::new(&dirs);
     let mut before = listings.next(None)?.unwrap_or_default();
+    for row in rows(&before).iter().filter(|_| args.snapshot) {
+        output::print_json(&Line { time: st_os::clock::wall(), event: "snapshot", row })?;
+    }
     while let Some(after) = listings.next(None)? {
         let (old, new) = (rows(&before), rows(&after));
         for (event, row) in changes(&old, &new) {
@@ -72,6 +82,7 @@ fn changes<'a>(old: &'a [Row<'a>], new: &'a [Row<'a>]) -> Vec<(&'static str, &'a
         let happened = [
             ("opened", before.is_none()),
             ("state", before.map_or((None, None), Row::standing) != row.standing()),
+            ("renamed", before.is_some_and(|before| before.name != row.name)),
             ("exited", before.and_then(|before| before.exit_code) != row.exit_code),
         ];
         changes.extend(happened.into_iter().filter_map(|(event, did)| did.then_some((event, row))));

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use st_core::listing::Listing;
 use st_core::text::one_line;
 use st_core::tracker::Tracker;
+use st_core::wire;
 use st_daemon::control::Request;
 use st_os::dirs::Dirs;
 use st_os::process;
@@ -13,11 +14,12 @@ use st_term::client::Client;
 use st_term::processes;
 use st_term::record::Record;
 
-use crate::{daemon, output};
+use crate::remote::Remote;
+use crate::{daemon, output, target};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Names, ids or the starts of ids
+    /// Names, ids, the starts of either, or MACHINE:TERM
     #[arg(value_name = "TERM", required = true)]
     terminals: Vec<String>,
 }
@@ -37,6 +39,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn end_or_forget(dirs: &Dirs, wanted: &str) -> Result<()> {
+    if let Some((machine, there)) = target::elsewhere(dirs, wanted)? {
+        target::only_for_people(dirs, "end anything on another machine")?;
+        let remote = Remote::open(dirs, &machine)?;
+        let end = wire::Request::End { terminal: remote.terminal(there)?.id.clone() };
+        return remote.act(end).map(drop).with_context(|| format!("cannot end {wanted}"));
+    }
     match daemon::find_terminal(dirs, wanted) {
         Ok(record) => end(dirs, &record).with_context(|| format!("cannot end {wanted}")),
         Err(not_live) => {

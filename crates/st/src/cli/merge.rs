@@ -35,7 +35,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let dirs = Dirs::open()?;
     let listing: Listing = daemon::ask(&dirs, &Request::List)?;
-    let worktree = Subject::find(&dirs, &listing, &args.subject)?.into_worktree()?;
+    let worktree = daemon::find_subject(&dirs, &listing, &args.subject)?.into_worktree()?;
     let (name, environment) = (&worktree.name, &Environment::of_caller());
     let first_look = Some(Review::of(&dirs, &Subject::Worktree(worktree.clone()), None)?)
         .filter(|review| !review.follows_a_look() && !review.diff.files.is_empty());

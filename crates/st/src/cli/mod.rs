@@ -1,6 +1,7 @@
 //! The command line: one module per command.
 
 mod agent;
+mod answer;
 mod attach;
 mod completions;
 mod devices;
@@ -12,18 +13,22 @@ mod hooks;
 mod kill;
 mod log;
 mod ls;
+mod machines;
 mod man;
 mod merge;
 mod new;
+mod notify;
 mod pair;
 mod read;
 mod relay;
+mod rename;
 mod reply;
 mod restore;
 mod run;
 mod search;
 mod send;
 mod shell_init;
+mod top;
 mod wait;
 mod worktrees;
 
@@ -53,6 +58,16 @@ enum Command {
     Attach(attach::Args),
     /// List terminals and agents, with those that wait for you first
     Ls(ls::Args),
+    /// Show every agent on every machine, and answer, attach and start from there
+    Top,
+    /// Print one line about the agents, for a tmux status bar or a shell prompt
+    Status {
+        /// Such as '{waiting?{waiting} waiting: {next}}'. The names are the states, total and next
+        #[arg(long, allow_hyphen_values = true, value_parser = crate::status::check_format)]
+        format: Option<String>,
+    },
+    /// Answer an agent's prompt, and never a later one
+    Answer(answer::Args),
     /// Type into a terminal
     Send(send::Args),
     /// Print a terminal's screen as plain text
@@ -63,8 +78,10 @@ enum Command {
     Log(log::Args),
     /// Find text in the conversations and histories of all terminals
     Search(search::Args),
-    /// Wait for a state, for text on the screen, or for the program to end
+    /// Wait for the end of a turn, a state, text on the screen, or the end of the program
     Wait(wait::Args),
+    /// Give a terminal another name
+    Rename(rename::Args),
     /// End a terminal and forget it
     Kill(kill::Args),
     /// List the worktrees that st new --worktree has made
@@ -76,7 +93,7 @@ enum Command {
     /// Remove a worktree, its branch and its terminal
     Discard(discard::Args),
     /// Print each change as a line of JSON, until interrupted
-    Events,
+    Events(events::Args),
     /// Reopen the terminals that a reboot closed, and resume their agents' conversations
     Restore(restore::Args),
     /// Install, check or remove the hooks through which agents report their state
@@ -86,6 +103,10 @@ enum Command {
     Pair(Box<pair::Args>),
     /// List, revoke or test paired devices
     Devices(devices::Args),
+    /// Be notified through ntfy, a webhook or a command, with no phone paired
+    Notify(notify::Args),
+    /// List, add or forget the other machines that this computer works on
+    Machines(machines::Args),
     /// Reach this machine from anywhere, through a server that only copies ciphertext
     #[command(subcommand)]
     Relay(relay::Command),
@@ -114,7 +135,7 @@ pub fn run() -> ExitCode {
     if cfg!(target_feature = "crt-static") {
         st_os::look_names_up_without_modules();
     }
-    let command = Cli::parse().command.unwrap_or_else(|| Command::New(new::Args::default()));
+    let command = Cli::parse().command.unwrap_or_else(|| Command::New(new::Args::for_a_shell()));
     carry_out(command).unwrap_or_else(|error| {
         crate::output::say(format_args!("st: {error:#}"));
         ExitCode::FAILURE
@@ -147,7 +168,13 @@ fn carry_out(command: Command) -> Result<ExitCode> {
         Command::Merge(args) => merge::run(args),
         Command::Discard(args) => discard::run(args),
         Command::Doctor(args) => doctor::run(args),
-        Command::Events => events::run(),
+        Command::Events(args) => events::run(args),
+        Command::Top => top::run(),
+        Command::Status { format } => crate::status::run(format),
+        Command::Answer(args) => answer::run(args),
+        Command::Rename(args) => rename::run(args),
+        Command::Notify(args) => notify::run(args),
+        Command::Machines(args) => machines::run(args),
         Command::Restore(args) => restore::run(args),
         Command::Hooks(command) => hooks::run(command),
         Command::Pair(args) => pair::run(*args),

@@ -1,11 +1,14 @@
 //! `st new`, and `st` alone.
 
+mod remote;
+
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use st_core::text::one_line;
+use st_daemon::config::Config;
 use st_daemon::control::{self, Request};
 use st_os::dirs::Dirs;
 use st_review::task::{self, InWorktree, Started, Task};
@@ -42,16 +45,34 @@ pub struct Args {
     /// What the agent is to do first
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     prompt: Option<String>,
-    /// The program and its arguments [default: your shell]
+    /// The program and its arguments, after MACHINE:NAME to start it there [default: your shell]
     #[arg(trailing_var_arg = true, value_name = "CMD")]
     command: Vec<OsString>,
+    /// `st` alone opens a shell, whatever the settings say.
+    #[arg(skip)]
+    is_for_a_shell: bool,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+impl Args {
+    pub fn for_a_shell() -> Self {
+        Self { is_for_a_shell: true, ..Self::default() }
+    }
+}
+
+pub fn run(mut args: Args) -> Result<ExitCode> {
     let window = (!args.detached)
         .then(|| Window::this("add -d, before the command, to stay detached"))
         .transpose()?;
-    let dirs = Dirs::open()?;
+    let (dirs, config) = (Dirs::open()?, Config::load()?);
+    let machine = remote::take_machine(&dirs, &mut args)?;
+    if args.command.is_empty() && !args.is_for_a_shell {
+        args.command = config.new_command.into_iter().map(Into::into).collect();
+    }
+    let size_set = config.new_size.filter(|_| args.detached);
+    args.size = args.size.or(size_set).or_else(st_term::attach::own_size);
+    if let Some(machine) = machine {
+        return remote::run(&dirs, &machine, args, window);
+    }
     // Attaching clears the window. A shell leaves a greeting in sight; other programs may not.
     let greets = window.is_some() && args.command.is_empty();
     let greeting = greets.then(|| hooks::introduction(&dirs)).flatten();
@@ -60,7 +81,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         name: args.name,
         command: args.command,
         cwd: args.cwd.unwrap_or_default().into(),
-        size: args.size.or_else(st_term::attach::own_size).unwrap_or_default(),
+        size: args.size.unwrap_or_default(),
         expect_viewer: window.is_some(),
         ..Spec::default()
     };
@@ -82,6 +103,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let task = Task { prompt: args.prompt.as_deref(), worktree };
     let Started { record, to_type, notes } = task::start(&dirs, spec, task)?;
     notes.iter().for_each(|note| output::say(format_args!("st: {}", one_line(note))));
+    if args.prompt.is_some() {
+        let _ = control::ask::<()>(&dirs, &Request::ExpectTurn { terminal: record.id.clone() });
+    }
     // A terminal works without the daemon, so only a prompt that needs it makes that an error.
     if let Some(text) = to_type {
         control::ask::<()>(&dirs, &Request::FirstPrompt { terminal: record.id.clone(), text })

@@ -3,13 +3,15 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use st_core::wire::{Reply, Request};
 use st_os::dirs::Dirs;
 
-use crate::{daemon, output};
+use crate::remote::{Remote, out_of_turn};
+use crate::{daemon, output, target};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A name, an id or the start of one
+    /// A name, an id, the start of either, or MACHINE:TERM
     #[arg(value_name = "TERM")]
     terminal: String,
     /// Start with the lines that scrolled off the top
@@ -18,10 +20,23 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let screen = daemon::connect_terminal(&Dirs::open()?, &args.terminal)?.read(args.scrollback)?;
-    match screen.text.trim_end_matches('\n') {
+    let (dirs, history) = (Dirs::open()?, args.scrollback);
+    let text = match target::elsewhere(&dirs, &args.terminal)? {
+        None => daemon::connect_terminal(&dirs, &args.terminal)?.read(history)?.text,
+        Some((machine, wanted)) => read_on(&Remote::open(&dirs, &machine)?, wanted, history)?,
+    };
+    match text.trim_end_matches('\n') {
         "" => Ok(()),
         text => output::print(format_args!("{text}\n")),
     }?;
     Ok(ExitCode::SUCCESS)
+}
+
+pub fn read_on(remote: &Remote, wanted: &str, history: bool) -> Result<String> {
+    let read = Request::ReadScreen { terminal: remote.terminal(wanted)?.id.clone(), history };
+    let Reply::Screen { text, cut, .. } = remote.ask(read)? else { return Err(out_of_turn()) };
+    if cut {
+        output::say("st: from another machine, this is only the last MiB");
+    }
+    Ok(st_core::text::lines(&text))
 }

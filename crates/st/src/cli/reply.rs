@@ -6,13 +6,16 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 use st_core::text;
 use st_core::time::Timestamp;
+use st_core::wire::{FailureCode, Reply, Request};
+use st_link::session::Failed;
 use st_os::dirs::Dirs;
 
-use crate::{conversation, output};
+use crate::remote::{Remote, out_of_turn};
+use crate::{conversation, output, target};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A terminal's name or id, or the id that st ls gives an agent elsewhere
+    /// A terminal's name or id, MACHINE:TERM, or the id that st ls gives an agent elsewhere
     #[arg(value_name = "TERM")]
     terminal: String,
     /// Print one JSON document
@@ -32,6 +35,9 @@ struct Document {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let dirs = Dirs::open()?;
+    if let Some((machine, wanted)) = target::elsewhere(&dirs, &args.terminal)? {
+        return print(&read_on(&Remote::open(&dirs, &machine)?, wanted)?, args.json);
+    }
     let found = conversation::find(&dirs, &args.terminal)?;
     let document = match found.last_reply(&dirs) {
         Ok((Some(reply), mut notes)) => {
@@ -48,9 +54,36 @@ pub fn run(args: Args) -> Result<ExitCode> {
             Document { text, time: None, latest: true, source: "terminal", notes: vec![note] }
         }
     };
+    print(&document, args.json)
+}
+
+fn read_on(remote: &Remote, wanted: &str) -> Result<Document> {
+    let of = remote.terminal(wanted)?.id.to_string();
+    match remote.ask(Request::WholeReply { of }) {
+        Ok(Reply::WholeReply { text: Some(text), time, latest, mut notes }) => {
+            notes.extend((!latest).then(|| "a prompt or a tool call came after this reply".into()));
+            Ok(Document { text, time, latest, source: "transcript", notes })
+        }
+        Ok(Reply::WholeReply { notes, .. }) => {
+            conversation::say_notes(&notes);
+            bail!("its agent has not replied yet")
+        }
+        Ok(_) => Err(out_of_turn()),
+        Err(error)
+            if matches!(error.downcast_ref(), Some(Failed { code: FailureCode::Error, .. })) =>
+        {
+            let text = super::read::read_on(remote, wanted, true)?.trim_end().into();
+            let notes = vec![format!("{error:#}; this is the terminal's text instead")];
+            Ok(Document { text, time: None, latest: true, source: "terminal", notes })
+        }
+        Err(error) => Err(error),
+    }
+}
+
+fn print(document: &Document, json: bool) -> Result<ExitCode> {
     conversation::say_notes(&document.notes);
-    match args.json {
-        true => output::print_json(&document)?,
+    match json {
+        true => output::print_json(document)?,
         false => {
             output::print(format_args!("{}\n", text::lines(&document.text).trim_end_matches('\n')))?
         }

@@ -4,18 +4,20 @@ use std::io::Read;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
+use st_core::wire;
 use st_daemon::control::{Interrupted, Request};
 use st_daemon::hub::Message;
 use st_os::dirs::Dirs;
 use st_term::keys::{KeyPress, UnknownKey};
 use st_term::protocol::MAX_TEXT;
 
-use crate::daemon;
+use crate::remote::Remote;
+use crate::{daemon, target};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("input").required(true).multiple(true))]
 pub struct Args {
-    /// A name, an id or the start of one
+    /// A name, an id, the start of either, or MACHINE:TERM
     #[arg(value_name = "TERM")]
     terminal: String,
     /// Typed first. Put -- before a text that starts with a dash
@@ -41,6 +43,15 @@ fn key_name(name: &str) -> Result<String, UnknownKey> {
 
 pub fn run(Args { terminal, text, stdin, keys, enter, force }: Args) -> Result<ExitCode> {
     let dirs = Dirs::open()?;
+    if let Some((machine, wanted)) = target::elsewhere(&dirs, &terminal)? {
+        target::only_for_people(&dirs, "type on another machine")?;
+        let text = if stdin { read_text(enter)? } else { text.unwrap_or_default() };
+        let remote = Remote::open(&dirs, &machine)?;
+        let (id, stamp) = (remote.terminal(wanted)?.id.clone(), remote.stamp()?);
+        let send = wire::Request::SendKeys { terminal: id, text, keys, enter, force, stamp };
+        remote.act(send).with_context(|| format!("cannot send to {terminal}"))?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let record = daemon::find_terminal(&dirs, &terminal)?;
     let text = if stdin { read_text(enter)? } else { text.unwrap_or_default() };
     let message = Message { text, keys, enter, force };

@@ -140,7 +140,7 @@ fn the_first_time_it_guides_to_https() {
     let home = home();
     add_tailscale(&home, 0);
     let window = window(&home, &[]);
-    assert!(window.wait_text("Choose 1-5 [1]:").contains("HTTPS at box.tail.test"));
+    assert!(window.wait_text("Choose 1-6 [1]:").contains("HTTPS at box.tail.test"));
     window.send("2\rst.test\r");
     window.wait_text("expected an address such as https://");
     window.send("\x04");

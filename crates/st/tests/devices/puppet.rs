@@ -5,6 +5,7 @@ use std::cell::Cell;
 use std::fs::{self, OpenOptions, Permissions};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 use st_core::listing::State;
@@ -23,17 +24,28 @@ while read -r order <&3; do . "./$order"; : >"$order.done"; done
 pub struct Puppet<'home> {
     home: &'home Home,
     pub terminal: Terminal<'home>,
+    directory: PathBuf,
     steps: Cell<u32>,
 }
 
 impl<'home> Puppet<'home> {
     /// In a terminal called `api`, in the middle of a turn.
     pub fn start(home: &'home Home) -> Self {
-        let program = home.write(home.bin().join("claude"), SCRIPT);
-        fs::set_permissions(program, Permissions::from_mode(0o755)).unwrap();
-        let terminal = home.terminal_with(&["--name", "api", "--size", "100x40"], &["claude"]);
+        Self::start_in(home, "api", home.project())
+    }
+
+    /// Each needs a directory of its own.
+    pub fn start_in(home: &'home Home, name: &str, directory: PathBuf) -> Self {
+        let program = home.bin().join("claude");
+        if fs::read(&program).ok().as_deref() != Some(SCRIPT.as_bytes()) {
+            home.write(&program, SCRIPT);
+            fs::set_permissions(program, Permissions::from_mode(0o755)).unwrap();
+        }
+        fs::create_dir_all(&directory).unwrap();
+        let flags = ["--name", name, "--size", "100x40", "--cwd", directory.to_str().unwrap()];
+        let terminal = home.terminal_with(&flags, &["claude"]);
         terminal.wait_text("ready");
-        let puppet = Self { home, terminal, steps: Cell::new(0) };
+        let puppet = Self { home, terminal, directory, steps: Cell::new(0) };
         puppet.hook("SessionStart", json!({"source": "startup"}));
         puppet.begin_turn();
         puppet
@@ -42,20 +54,21 @@ impl<'home> Puppet<'home> {
     /// Runs shell commands in the agent's own process.
     pub fn run(&self, commands: &str) {
         let order = self.file(commands);
-        let mut orders = OpenOptions::new().write(true).open(self.home.project().join("orders"));
+        let mut orders = OpenOptions::new().write(true).open(self.directory.join("orders"));
         writeln!(orders.as_mut().unwrap(), "{order}").unwrap();
-        wait_until(commands, || self.home.project().join(format!("{order}.done")).exists());
+        wait_until(commands, || self.directory.join(format!("{order}.done")).exists());
     }
 
     fn file(&self, content: &str) -> String {
         let name = format!("step-{}", self.steps.replace(self.steps.get() + 1));
-        self.home.write(self.home.project().join(&name), content);
+        self.home.write(self.directory.join(&name), content);
         name
     }
 
     pub fn hook(&self, event: &str, mut fields: Value) {
         fields["hook_event_name"] = event.into();
-        fields["session_id"] = "session".into();
+        let is_first = self.directory == self.home.project();
+        fields["session_id"] = if is_first { "session" } else { &self.terminal.id }.into();
         self.run(&format!("st hook claude <{}", self.file(&fields.to_string())));
     }
 
@@ -97,7 +110,7 @@ impl<'home> Puppet<'home> {
     #[track_caller]
     pub fn wait_keys(&self, expected: &str) {
         wait_for(&format!("the keys {expected:?}"), || {
-            let keys = self.home.read("project/keys");
+            let keys = self.home.read(self.directory.join("keys"));
             assert!(expected.starts_with(&keys), "{keys:?} were typed, not {expected:?}");
             (keys == expected).then_some(()).ok_or(keys)
         });

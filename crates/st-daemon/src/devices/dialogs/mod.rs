@@ -169,6 +169,10 @@ impl Dialogs {
 }
 
 impl Offered {
+    pub fn card(&self, terminal: &TerminalId) -> Option<&Card> {
+        self.cards.iter().find(|it| it.terminal == *terminal).map(|it| &it.card)
+    }
+
     pub fn event(&self) -> Event {
         Event::Dialogs { dialogs: self.dialogs.clone(), cards: self.cards.clone() }
     }

@@ -3,6 +3,7 @@
 pub mod abort;
 pub mod clock;
 pub mod descriptors;
+pub mod doorbell;
 pub mod files;
 pub mod imitate;
 pub mod network;

@@ -27,6 +27,8 @@ const MAX_REPAINT_PAUSE: Duration = Duration::from_millis(250);
 const PROMPT_PREVIEWS: u8 = 8;
 /// A repaint carries as much missed history as the viewer took in this long.
 const HISTORY_TIME: Duration = Duration::from_millis(100);
+/// Alerts beyond this much are dropped while a window takes no output.
+const MAX_INTERJECTION: usize = 16 << 10;
 /// More than any system holds between writing to a terminal device and its reader, even with a
 /// streamed terminal's unacknowledged output before it.
 pub const DEVICE_BUFFER: usize = 256 << 10;
@@ -71,6 +73,8 @@ pub struct Feed {
     shown: Place,
     backlog: VecDeque<Chunk>,
     backlog_bytes: usize,
+    /// What is to follow `current`, and is not the program's.
+    interjection: Vec<u8>,
     /// When the viewer may be repainted, if it has missed output.
     repaint_at: Option<Instant>,
     last_repaint: Instant,
@@ -96,6 +100,7 @@ impl Feed {
             shown: Place::default(),
             backlog: VecDeque::new(),
             backlog_bytes: 0,
+            interjection: Vec::new(),
             repaint_at: None,
             last_repaint: now,
             since_repaint: 0,
@@ -117,6 +122,13 @@ impl Feed {
         if !self.is_behind() {
             self.backlog_bytes += chunk.bytes.len();
             self.backlog.push_back(chunk.clone());
+        }
+    }
+
+    /// No skipping drops these bytes.
+    pub fn interject(&mut self, bytes: &[u8]) {
+        if self.interjection.len() + bytes.len() <= MAX_INTERJECTION {
+            self.interjection.extend_from_slice(bytes);
         }
     }
 
@@ -167,7 +179,7 @@ impl Feed {
 
     /// Whether there are bytes to deliver at once.
     pub fn has_output(&self) -> bool {
-        !self.undelivered().is_empty() || !self.backlog.is_empty()
+        !self.undelivered().is_empty() || !self.backlog.is_empty() || !self.interjection.is_empty()
     }
 
     /// When `refill` will have something new without more output.
@@ -193,6 +205,11 @@ impl Feed {
     /// Makes the next bytes current if the last are delivered. Returns whether they are a repaint.
     pub fn refill(&mut self, screen: &Screen, view: Size, now: Instant) -> bool {
         if !self.undelivered().is_empty() {
+            return false;
+        }
+        if !self.interjection.is_empty() {
+            let bytes = std::mem::take(&mut self.interjection);
+            self.make_current(bytes.into(), self.shown);
             return false;
         }
         self.drop_excess(now);

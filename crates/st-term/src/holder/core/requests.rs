@@ -102,12 +102,13 @@ impl Core {
             (Request::Watch { after }, Role::Asking) => self.start_watch(index, after),
             (Request::Ack { bytes }, Role::Viewing(view)) => view.acknowledge(bytes),
             (Request::Ack { bytes }, Role::Attached(tty)) => tty.acknowledge(bytes),
+            (Request::Alert { text }, Role::Attached(tty)) => tty.feed.interject(text.as_bytes()),
             (Request::Detach, Role::Attached(tty)) => tty.leaving = true,
             (Request::WindowChanged, _) => self.effects.push_back(Effect::MeasureTty(*id)),
             (Request::WindowResized { size }, _) => self.window_resized(index, size),
             (Request::Kill, _) => self.begin_ending(now),
             // These can cross with the viewer's farewell.
-            (Request::Ack { .. } | Request::Detach, _) => {}
+            (Request::Ack { .. } | Request::Alert { .. } | Request::Detach, _) => {}
             _ => return Err(Refusal::Unsupported),
         }
         Ok(())

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use st_core::agent::AgentKind;
-use st_core::listing::{Agent, Listing, PromptKind, State, Terminal};
+use st_core::listing::{Agent, Elsewhere, Listing, PromptKind, State, Terminal};
 use st_core::review::Checkout;
 use st_core::run::Run;
 use st_core::text::one_line;
@@ -43,7 +43,7 @@ pub fn lines(dirs: &Dirs, listing: &Listing, look: Look) -> Vec<String> {
         })
         .collect();
     listed.extend(listing.elsewhere.iter().map(|other| {
-        let place = [Cell::new("(elsewhere)", DIM), Cell::new(&other.pid.to_string(), DIM)];
+        let place = [Cell::new(&whereabouts(other), DIM), Cell::new(&other.pid.to_string(), DIM)];
         (
             Some(&other.agent),
             (context.agent(place, &other.agent, other.cwd.as_deref()), context.branch(None)),
@@ -186,7 +186,12 @@ impl Context {
     }
 }
 
-fn detail(agent: &Agent) -> String {
+/// What stands for the name of an agent in no st terminal.
+pub fn whereabouts(other: &Elsewhere) -> String {
+    other.pane.as_ref().map_or("(elsewhere)".into(), |pane| format!("(tmux {})", pane.id))
+}
+
+pub fn detail(agent: &Agent) -> String {
     let mut parts = Vec::new();
     if let Some(prompt) = &agent.prompt {
         let what = match prompt.kind {

@@ -1,11 +1,15 @@
 //! The questions that the first `st pair` asks.
 
 use std::io::{self, IsTerminal};
+use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
 
+use st_os::dirs::Dirs;
+
 use super::route::{DEFAULT_PORT, LOOPBACK, RouteFlags};
 use super::tailscale::Tailscale;
+use crate::cli::notify;
 use crate::output::say;
 
 pub const WAYS: &str = "choose how the device reaches this machine. Notifications need HTTPS:
@@ -15,7 +19,9 @@ pub const WAYS: &str = "choose how the device reaches this machine. Notification
   st relay use URL, then st pair             from anywhere, through your relay
 Without HTTPS:
   st pair --plain-http                       on this network, for a day, without notifications
-  st pair --listen 127.0.0.1:7823            for a browser on this machine";
+  st pair --listen 127.0.0.1:7823            for a browser on this machine
+For notifications alone, with nothing to set up:
+  st notify add ntfy URL                     through the ntfy app";
 
 const PLAIN_HTTP_RISK: &str = "Over plain HTTP, someone on this network could alter the app and so take over this account. \
      There are no notifications, and the pairing lasts a day.";
@@ -24,8 +30,8 @@ pub fn can_ask() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
-/// Adds to `flags` the way that the user picks.
-pub fn choose_a_way(flags: &mut RouteFlags) -> Result<()> {
+/// Adds to `flags` the way that the user picks. False if they want notifications and no pairing.
+pub fn choose_a_way(flags: &mut RouteFlags) -> Result<bool> {
     let tailscale = Tailscale::find();
     let through_tailscale = match &tailscale {
         Ok(found) => format!("HTTPS at {}", found.name),
@@ -39,15 +45,16 @@ pub fn choose_a_way(flags: &mut RouteFlags) -> Result<()> {
   3  Own certificate    st serves HTTPS itself
   4  Plain HTTP         on this network, with no set-up; lasts a day
   5  No phone           a browser on this machine
+  6  Notifications only through the ntfy app, with no set-up and no pairing
 
 With a relay of your own, run `st relay use URL` first instead.
 "
     ));
-    let question = if tailscale.is_ok() { "Choose 1-5 [1]:" } else { "Choose 1-5:" };
+    let question = if tailscale.is_ok() { "Choose 1-6 [1]:" } else { "Choose 1-6:" };
     loop {
         match ask(question)?.as_str() {
             "" | "1" if tailscale.is_ok() => flags.tailscale = true,
-            "1" => return tailscale.map(drop),
+            "1" => return tailscale.map(|_| true),
             "2" => flags.url = Some(ask_until_valid("Its address (https://…):")?),
             "3" => {
                 let example = format!("https://HOST:{DEFAULT_PORT}");
@@ -60,10 +67,24 @@ With a relay of your own, run `st relay use URL` first instead.
                 flags.plain_http = true;
             }
             "5" => flags.listen = Some(LOOPBACK),
+            "6" => return Ok(false),
             _ => continue,
         }
-        return Ok(());
+        return Ok(true);
     }
+}
+
+/// Adds a notifier for a topic that nobody could guess.
+pub fn offer_ntfy(dirs: &Dirs) -> Result<ExitCode> {
+    say("The server learns when an agent needs you, and nothing else.");
+    let server = ask("Its address [https://ntfy.sh]:")?;
+    let server = if server.is_empty() { "https://ntfy.sh" } else { server.trim_end_matches('/') };
+    let topic = format!("st-{}", st_os::random::name::<20>()?);
+    notify::add_ntfy(dirs, format!("{server}/{topic}").parse()?, false)?;
+    say(format_args!(
+        "First install the ntfy app, and subscribe to this topic on {server}:\n\n  {topic}\n"
+    ));
+    Ok(ExitCode::SUCCESS)
 }
 
 pub fn confirm_plain_http(interactive: bool) -> Result<()> {

@@ -45,7 +45,9 @@ pub fn run(Args { route: mut flags, read_only, conversations, json }: Args) -> R
     let known = known_route(&dirs, &flags, usual, interactive)?;
     if known.is_none() && !flags.name_an_address() && !flags.plain_http {
         if interactive {
-            guide::choose_a_way(&mut flags)?;
+            if !guide::choose_a_way(&mut flags)? {
+                return guide::offer_ntfy(&dirs);
+            }
         } else {
             ensure!(json, guide::WAYS);
             say(format_args!("This link works on this machine only. For a phone, {}", guide::WAYS));
@@ -137,6 +139,7 @@ fn show(Invited { url, route, .. }: &Invited, access: Access) -> Result<()> {
             route.base, listen.address
         ));
     }
+    say("On another computer, give the link to st machines add, in quotes.");
     // The code comes last, so that a small window shows the whole of it.
     print(format_args!("\n{url}\n\n{}", qr::draw(url, wants_color())?))?;
     say("Waiting for the device; Ctrl-C cancels.");

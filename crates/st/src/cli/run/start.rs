@@ -18,8 +18,9 @@ use st_run::{check, plan, probe, start, stop};
 
 use super::plan::PlanFlags;
 use super::{open, print};
-use crate::cli::attach::{Window, is_under_agent};
+use crate::cli::attach::Window;
 use crate::output::say;
+use crate::target::is_under_agent;
 
 #[derive(clap::Args)]
 pub struct Args {
