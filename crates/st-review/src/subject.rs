@@ -36,7 +36,7 @@ impl Subject {
         if let [worktree] = all.iter().filter(|it| it.branch == wanted).collect::<Vec<_>>()[..] {
             return Ok(Self::Worktree(worktree.clone()));
         }
-        match (RunDir::open(dirs, wanted), terminal, problems.pop()) {
+        match (st_run::plan::find(dirs, wanted), terminal, problems.pop()) {
             (Ok(run), ..) => Ok(Self::Run(run)),
             (_, Ok(record), _) => Self::of_terminal(dirs, listing, &record),
             (.., Some(problem)) => Err(problem),

@@ -3,9 +3,9 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use st_core::agent::AgentKind;
-use st_core::agents::FirstPrompt;
+use st_core::agents::checked_prompt;
 use st_os::dirs::Dirs;
 use st_term::environment::Environment;
 use st_term::launch::{self, Spec};
@@ -13,9 +13,6 @@ use st_term::record::{Record, check_name};
 
 use crate::create::{Source, Wanted};
 use crate::start;
-
-/// Linux refuses an argument of 128 KiB.
-const MAX_PROMPT_BYTES: usize = 100_000;
 
 pub struct Task<'a> {
     pub prompt: Option<&'a str>,
@@ -74,36 +71,18 @@ fn program(command: &[OsString]) -> Option<&str> {
 /// Adds `prompt` to an agent's command, where it cannot be read as a flag, a command or a file.
 /// It is given back if that agent can only have it typed.
 fn add_prompt(command: &mut Vec<OsString>, prompt: &str) -> Result<Option<String>> {
-    let prompt = prompt.replace("\r\n", "\n").trim().to_owned();
-    ensure!(!prompt.is_empty(), "the prompt is empty; say what the agent is to do");
-    ensure!(
-        prompt.len() <= MAX_PROMPT_BYTES,
-        "the prompt is over {MAX_PROMPT_BYTES} bytes; save it in a file, and ask the agent to read that"
-    );
-    ensure!(
-        !prompt.contains(|it: char| it.is_control() && !matches!(it, '\n' | '\t')),
-        "the prompt has a control character; remove it"
-    );
-    ensure!(
-        !prompt.starts_with('!'),
-        "some agents would run a prompt that starts with ! as a shell command; begin it with a word"
-    );
+    let prompt = checked_prompt(prompt).map_err(|problem| anyhow!(problem))?;
     let agent: AgentKind =
         program(command).and_then(|name| name.parse().ok()).with_context(|| {
             let names = AgentKind::ALL.map(AgentKind::name).join(", ");
             format!("a prompt needs an agent as the command: one of {names}")
         })?;
-    match agent.profile().first_prompt {
-        FirstPrompt::Typed => return Ok(Some(prompt)),
-        FirstPrompt::Flag(flag) => command.push(format!("{flag}={prompt}").into()),
-        FirstPrompt::Argument => {
-            // Even after `--`, Claude Code takes `update` for its command and Pi `@x` for a file.
-            let is_special = prompt.starts_with('@') || !prompt.contains(char::is_whitespace);
-            if !command.iter().any(|word| word == "--") {
-                command.push("--".into());
-            }
-            command.push(format!("{}{prompt}", if is_special { " " } else { "" }).into());
-        }
+    let Some(mut arguments) = agent.profile().first_prompt.arguments(&prompt) else {
+        return Ok(Some(prompt));
+    };
+    if arguments.len() > 1 && command.iter().any(|word| word == "--") {
+        arguments.remove(0);
     }
+    command.extend(arguments.into_iter().map(Into::into));
     Ok(None)
 }

@@ -8,6 +8,10 @@ use st_core::digest::sha256;
 use st_os::dirs::{Dirs, create_private};
 use st_os::stored::Stored;
 
+pub(crate) fn directory(dirs: &Dirs) -> PathBuf {
+    dirs.state.join("run-cache")
+}
+
 pub(crate) struct Entry {
     dir: PathBuf,
     file: PathBuf,
@@ -15,7 +19,7 @@ pub(crate) struct Entry {
 
 impl Entry {
     pub fn new(dirs: &Dirs, kind: &str, depends_on: &impl Serialize) -> Result<Self> {
-        let dir = dirs.state.join("run-cache");
+        let dir = directory(dirs);
         let key = sha256(serde_json::to_vec(depends_on)?);
         Ok(Self { file: dir.join(format!("{kind}-{key}.json")), dir })
     }

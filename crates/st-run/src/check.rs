@@ -147,7 +147,7 @@ fn agent(Options { guest, binary, .. }: &Options) -> Capability {
     let found = binary::locate(*guest, binary.as_deref())
         .map(|path| format!("{} is there; the plan reads it", path.display()));
     let (name, title) = (guest.kind().name(), guest.facts().title);
-    Capability::new(name, found, format!("install {title}, or name its Linux binary with --{name}"))
+    Capability::new(name, found, format!("install {title}, or name it with --program"))
 }
 
 impl Capability {

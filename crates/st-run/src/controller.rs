@@ -5,29 +5,27 @@ use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Mutex};
-use std::thread;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use rustix::event::{PollFd, PollFlags, poll};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use st_core::ids::Process;
-use st_gate::{Credential, Gate};
+use st_gate::{Credential, Gate, control};
 use st_os::failures::{self, Kind};
 use st_os::stored::Stored;
 use st_os::{clock, process};
-use st_sandbox::{Program, Sandbox, paths, proxy, wait};
+use st_sandbox::{FileStamp, Program, Sandbox, paths, proxy, wait};
 use tokio::runtime::Runtime;
 
 use crate::collector::{Collector, Origin};
-use crate::handover::{self, Handover};
+use crate::handover::{self, Handover, Resumption};
 use crate::observe::HookLog;
 use crate::plan::Plan;
-use crate::plan::binary::Checked;
-use crate::status::{Cause, Launch, Phase, Status};
+use crate::status::{Cause, Launch, Phase, Receipt, Status};
 use crate::store::RunDir;
 use crate::workers::Workers;
-use crate::{layout, places, stop, transcripts};
+use crate::{layout, places, resume, stop, transcripts};
 
 /// The exit status of a run that was stopped, as a shell gives it after SIGKILL.
 const KILLED: u8 = 137;
@@ -35,6 +33,10 @@ const KILLED: u8 = 137;
 struct Controller<'a> {
     run: &'a RunDir,
     plan: &'a Plan,
+    /// With the receipt of the stop that it goes on from.
+    resumed: Option<(Resumption, Receipt)>,
+    /// Of the verified program.
+    stamp: FileStamp,
     sandbox: Sandbox,
     tasks: Runtime,
     gate: Option<Gate>,
@@ -43,12 +45,12 @@ struct Controller<'a> {
 
 /// Returns the agent's exit status, once the run has its receipt.
 pub fn run(run: &RunDir) -> Result<u8> {
-    let (handover, credential) = Handover::receive(run)?;
+    let (handover, credential, resumption) = Handover::receive(run)?;
     let hang_up = catch_hang_up()?;
     let plan = Plan::of(run).inspect_err(|error| handover.fail(error))?;
-    let (mut controller, binary) =
-        Controller::prepare(run, &plan).inspect_err(|error| handover.fail(error))?;
-    let tether = match controller.launch(&binary, credential) {
+    let mut controller =
+        Controller::prepare(run, &plan, resumption).inspect_err(|error| handover.fail(error))?;
+    let tether = match controller.launch(credential) {
         Ok(launch) => handover.succeed(launch),
         Err(error) => {
             let _ = controller.finish(Cause::FailedToStart);
@@ -81,23 +83,25 @@ fn catch_hang_up() -> io::Result<UnixStream> {
 }
 
 impl<'a> Controller<'a> {
-    /// Checks every hash while an empty sandbox is made. A failure here leaves the run as planned.
-    fn prepare(run: &'a RunDir, plan: &'a Plan) -> Result<(Self, Checked<'a>)> {
-        ensure!(Phase::of(run) == Phase::Planned, "run {} has been started before", run.id());
-        let (sandbox, binary) = thread::scope(|scope| {
-            let binary = scope.spawn(|| plan.binary.check(plan.guest()));
-            let sandbox = plan
-                .check_files(run)
-                .and_then(|()| Sandbox::start(layout::for_running(run, plan)?));
-            (sandbox, binary.join().unwrap_or_else(|_| Err(anyhow!("hashing panicked"))))
-        });
-        let (binary, sandbox) = (binary?, sandbox?);
+    /// A failure here leaves the run as it was: planned, or stopped.
+    fn prepare(run: &'a RunDir, plan: &'a Plan, resumption: Option<Resumption>) -> Result<Self> {
+        let resumed = match resumption {
+            Some(resumption) => Some((resumption, resume::prepare(run, plan)?)),
+            None => {
+                let is_planned = Phase::of(run) == Phase::Planned;
+                ensure!(is_planned, "run {} has been started before", run.id());
+                plan.check_files(run).map(|()| None)?
+            }
+        };
+        let copy = plan.verified_copy(run.dirs())?;
+        let sandbox = Sandbox::start(layout::for_running(run, plan, copy.bind)?)?;
         let tasks =
             tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
-        Ok((Self { run, plan, sandbox, tasks, gate: None, workers: None }, binary))
+        let stamp = copy.stamp;
+        Ok(Self { run, plan, resumed, stamp, sandbox, tasks, gate: None, workers: None })
     }
 
-    fn launch(&mut self, binary: &Checked, credential: Credential) -> Result<Launch> {
+    fn launch(&mut self, credential: Credential) -> Result<Launch> {
         let (run, plan) = (self.run, self.plan);
         let this = process::inspect(std::process::id()).context("cannot read /proc")?;
         let mut launch = Launch {
@@ -108,28 +112,37 @@ impl<'a> Controller<'a> {
             agent: None,
             enforced: Default::default(),
         };
-        launch.save(&run.launch_file())?;
+        let (resumption, stopped) = self.resumed.take().unzip();
+        match stopped {
+            Some(_) => resume::replace_launch(run, &launch)?,
+            None => launch.save(&run.launch_file())?,
+        }
+        let (argv, limits) =
+            resumption.map_or((plan.argv.clone(), None), |it| (it.argv, it.limits));
 
         let mut environment = plan.environment.clone();
         let token = credential.agent_variable(plan.guest().api(), &plan.gate);
         environment.extend(token.map(|(name, value)| (name.to_owned(), value.to_owned())));
         let gate = self.open_ways_out(credential)?;
+        if let Some(order) = limits {
+            self.tasks.block_on(control::change_limits(&run.gate(), &plan.gate, order))?;
+        }
         let (hooks, log) = (self.listen(places::HOOK_SOCKET)?, HookLog::open(&run.hooks())?);
         let program = Program {
             name: plan.guest().facts().title.into(),
-            argv: plan.argv.clone(),
+            argv,
             environment,
             directory: places::PROJECT.into(),
-            stamp: binary.stamp,
+            stamp: self.stamp,
             proxy: !plan.allow_hosts.is_empty(),
         };
         launch.enforced = self.sandbox.begin(Some(program))?;
-        binary.confirm_unchanged()?;
 
         let agent = self.find_agent()?;
         launch.agent = Some(agent.id);
         let workers = Arc::new(Workers::new(run.clone(), plan.clone(), gate, self.sandbox.jobs()?));
         self.workers = Some(workers.clone());
+        stopped.map_or(Ok(()), |receipt| workers.go_on_from(receipt.at))?;
         let (dirs, guest, origin) = (run.dirs().clone(), plan.guest(), Origin::new(agent.id));
         Collector {
             dirs,

@@ -12,17 +12,18 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 use st_gate::Credential;
+use st_gate::control::Order;
 use st_os::files::Lock;
 use st_os::process;
 use st_sandbox::channel::{self, Frame};
 use st_sandbox::wait;
 use st_term::client::Client;
 use st_term::launch::{self, Spec};
-use st_term::record::Record;
+use st_term::record::{Record, check_name};
 use st_term::size::Size;
 
 use crate::plan::Plan;
-use crate::status::Launch;
+use crate::status::{Launch, Phase};
 use crate::store::RunDir;
 
 const CALL_BACK_TIMEOUT: Duration = Duration::from_secs(120);
@@ -47,15 +48,25 @@ pub struct Started {
 struct Orders {
     credential: String,
     is_trial: bool,
+    resumption: Option<Resumption>,
+}
+
+/// How a stopped run goes on.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Resumption {
+    pub argv: Vec<String>,
+    pub limits: Option<Order>,
 }
 
 pub(crate) fn start_run(
     run: &RunDir,
     plan: &Plan,
     credential: &Credential,
+    resumption: Option<Resumption>,
     window: Window,
 ) -> Result<Started> {
-    launch(run, plan, Orders { credential: credential.expose().into(), is_trial: false }, window)
+    let credential = credential.expose().into();
+    launch(run, plan, Orders { credential, is_trial: false, resumption }, window)
 }
 
 /// Needs no probe and no real credential, and does not outlive this process.
@@ -65,21 +76,27 @@ pub(crate) fn start_trial(run: &RunDir, plan: &Plan) -> Result<Started> {
         plan.guest().api().provider().key.prefix,
         st_os::random::name::<24>()?
     );
-    launch(run, plan, Orders { credential, is_trial: true }, Window::default())
+    launch(run, plan, Orders { credential, is_trial: true, resumption: None }, Window::default())
 }
 
 fn launch(run: &RunDir, plan: &Plan, orders: Orders, window: Window) -> Result<Started> {
     let _starting = Lock::try_take(&run.path().join("start.lock"))?
         .with_context(|| format!("run {} is being started already", run.id()))?;
+    if orders.resumption.is_some() {
+        ensure!(Phase::of(run) == Phase::Stopped, "run {} has been resumed already", run.id());
+        close_terminal(run);
+    }
     let listener = st_os::socket::listen_replacing(&socket(run))?;
     let st = std::env::current_exe().context("cannot find st's own executable")?;
     // Neither the terminal's holder nor the runtime has any use for these.
-    let credentials = plan.guest().facts().credential_variables.iter();
-    let mut environment: Vec<_> = credentials.map(|&name| (name.into(), None)).collect();
+    let credentials = crate::guests::credential_variables();
+    let mut environment: Vec<_> = credentials.map(|name| (name.into(), None)).collect();
     environment.push(("ST_HOME".into(), Some(run.dirs().state.clone().into())));
     let repository = Some(plan.repository.path.as_path()).filter(|path| path.is_dir());
+    // A terminal may have taken the run's name since it was planned.
+    let name = plan.name.clone().filter(|name| check_name(name, &Record::live(run.dirs())).is_ok());
     let spec = Spec {
-        name: Some(run.id().to_owned()),
+        name: name.or_else(|| Some(run.id().to_owned())),
         command: vec![st.into(), "run".into(), "control".into(), run.id().into()],
         cwd: repository.unwrap_or(Path::new("/")).into(),
         size: window.size,
@@ -137,12 +154,12 @@ pub(crate) struct Handover {
 }
 
 impl Handover {
-    pub fn receive(run: &RunDir) -> Result<(Self, Credential)> {
+    pub fn receive(run: &RunDir) -> Result<(Self, Credential, Option<Resumption>)> {
         let receive = || {
             let stream = st_os::socket::connect(&socket(run))?.into();
             match channel::receive(&stream)? {
-                Frame::Message(Orders { credential, is_trial }) => {
-                    Ok((Self { stream, is_trial }, Credential::new(credential)))
+                Frame::Message(Orders { credential, is_trial, resumption }) => {
+                    Ok((Self { stream, is_trial }, Credential::new(credential), resumption))
                 }
                 Frame::Data(_) => Err(io::Error::from(io::ErrorKind::InvalidData)),
             }

@@ -10,11 +10,11 @@ use crate::plan::Plan;
 use crate::store::RunDir;
 
 /// For the run itself, on this process's terminal.
-pub fn for_running(run: &RunDir, plan: &Plan) -> Result<Layout> {
+pub fn for_running(run: &RunDir, plan: &Plan, program: Bind) -> Result<Layout> {
     let mut binds = vec![
         Bind::writable(run.mount().join("home"), paths::HOME),
         Bind::writable(run.mount().join("tmp"), "/tmp"),
-        Bind::read_only(&plan.binary.path, plan.guest().facts().program),
+        program,
         Bind::read_only(run.etc(), places::ETC),
         Bind::read_only(run.vault(), places::VAULT),
         Bind::read_only(run.sockets(), paths::SOCKETS),

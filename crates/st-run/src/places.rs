@@ -3,6 +3,8 @@
 pub const PROJECT: &str = "/home/user/project";
 pub const WORKERS: &str = "/home/user/workers";
 pub const ETC: &str = "/opt/st/etc";
+/// Holds a program that is more than one file.
+pub const AGENT: &str = "/opt/st/agent";
 pub const VAULT: &str = "/opt/st/vault.git";
 
 /// Both are in the sandbox's directory of sockets.

@@ -1,36 +1,103 @@
-//! All that must be true before a run starts.
+//! All that must be true before a run starts, or goes on.
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use st_gate::Credential;
+use st_gate::control::Order;
 
-use crate::handover::{self, Started, Window};
+use crate::handover::{self, Resumption, Started, Window};
 use crate::plan::Plan;
-use crate::status::Phase;
+use crate::status::{Phase, Status};
 use crate::store::RunDir;
-use crate::{check, probe};
+use crate::{check, conversation, probe, resume, stop};
 
 /// Returns once the agent runs. `credential_file` takes the place of the planned one.
 pub fn start(run: &RunDir, credential_file: Option<&Path>, window: Window) -> Result<Started> {
-    let plan = Plan::of(run)?;
-    ensure_planned(run)?;
-    check::machine(plan.sandbox.runtime).require()?;
-    probe::require_passed(run, &plan)?;
+    let (plan, id) = (Plan::of(run)?, run.id());
+    match Phase::of(run) {
+        Phase::Planned => {}
+        Phase::Running => bail!("run {id} is running already; `st attach {id}` shows it"),
+        _ => bail!(
+            "run {id} has been started before, and a run starts once; `st run resume {id}` goes on with it"
+        ),
+    }
+    let credential = ready(run, &plan, credential_file)?;
+    plan.binary.check_installed(run.dirs())?;
+    launch(run, &plan, &credential, None, window)
+}
+
+/// A stopped run, and how it would go on.
+pub struct Resumable<'a> {
+    run: &'a RunDir,
+    pub plan: Plan,
+    argv: Vec<String>,
+    /// How it will differ from what its owner may expect.
+    pub notes: Vec<String>,
+}
+
+impl<'a> Resumable<'a> {
+    /// A stop that nobody has confirmed, as after a reboot, is looked at first.
+    pub fn of(run: &'a RunDir, prompt: Option<&str>) -> Result<Self> {
+        let (plan, id) = (Plan::of(run)?, run.id());
+        match Phase::of(run) {
+            Phase::Planned => bail!("run {id} was never started; `st run start {id}` starts it"),
+            Phase::Running => bail!("run {id} is running already; `st attach {id}` shows it"),
+            Phase::Stopped | Phase::StopUnconfirmed => {}
+        }
+        let receipt = stop::stop(run)?;
+        ensure!(receipt.status == Status::Stopped, "{receipt}");
+        resume::recover(run)?;
+        let session = conversation::latest_session(run, &plan)?;
+        let mut notes = Vec::new();
+        if session.is_none() {
+            notes.push("the run has no conversation yet, so one begins".into());
+        }
+        if plan.binary.check_installed(run.dirs()).is_err() {
+            plan.verified_copy(run.dirs())?;
+            let path = plan.binary.path.display();
+            notes.push(format!("{path} has changed, so it runs st's copy of the planned program"));
+        }
+        let argv = plan.argv_to_resume(session.as_deref(), prompt)?;
+        Ok(Self { run, plan, argv, notes })
+    }
+
+    /// `limits` is carried out before the agent runs.
+    pub fn resume(
+        self,
+        credential_file: Option<&Path>,
+        limits: Option<Order>,
+        window: Window,
+    ) -> Result<Started> {
+        let Self { run, plan, argv, .. } = self;
+        let credential = ready(run, &plan, credential_file)?;
+        launch(run, &plan, &credential, Some(Resumption { argv, limits }), window)
+    }
+}
+
+fn ready(run: &RunDir, plan: &Plan, credential_file: Option<&Path>) -> Result<Credential> {
+    probe::require_passed(run, plan).map_err(|error| explained(plan, error))?;
     let file = credential_file.or(plan.credential_file.as_deref());
     let credential = Credential::read(plan.guest().api(), &plan.gate, file)?;
     file.iter().try_for_each(|file| plan.check_unseen(file))?;
-    ensure_unplanned(&plan, &credential)?;
-    handover::start_run(run, &plan, &credential, window)
+    ensure_unplanned(plan, &credential)?;
+    Ok(credential)
 }
 
-fn ensure_planned(run: &RunDir) -> Result<()> {
-    let id = run.id();
-    match Phase::of(run) {
-        Phase::Planned => Ok(()),
-        Phase::Running => bail!("run {id} is running already; `st attach {id}` shows it"),
-        _ => bail!("run {id} has been started before, and a run starts once; make a new plan"),
-    }
+fn launch(
+    run: &RunDir,
+    plan: &Plan,
+    credential: &Credential,
+    resumption: Option<Resumption>,
+    window: Window,
+) -> Result<Started> {
+    handover::start_run(run, plan, credential, resumption, window)
+        .map_err(|error| explained(plan, error))
+}
+
+/// Checking the machine means making a sandbox, so that waits until something has gone wrong.
+fn explained(plan: &Plan, error: anyhow::Error) -> anyhow::Error {
+    check::machine(plan.sandbox.runtime).require().err().unwrap_or(error)
 }
 
 fn ensure_unplanned(plan: &Plan, credential: &Credential) -> Result<()> {

@@ -8,13 +8,14 @@ use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use rustix::fs::{Dir, Mode, OFlags};
+use rustix::fs::Dir;
 use st_sandbox::kernel;
 
 use crate::guests::Guest;
 use crate::inventory::{MAX_AGENTS, is_agent_id};
 use crate::plan::Plan;
 use crate::store::RunDir;
+use crate::untrusted::open_directory;
 
 /// All of a run's transcripts together. A file that does not fit is skipped.
 pub const MAX_BYTES: u64 = 1 << 30;
@@ -40,22 +41,6 @@ pub fn capture(run: &RunDir, plan: &Plan) -> Result<Captured> {
         &run.transcripts(),
         MAX_BYTES,
     )
-}
-
-/// The live transcript of `session`, which must be a plain name, or else of the plan's own. `None`
-/// if there is none.
-pub fn open_transcript(run: &RunDir, session: Option<&str>) -> Result<Option<File>> {
-    let plan = Plan::of(run)?;
-    let places = plan.guest().transcript_places(session.unwrap_or(&plan.session_id));
-    let opened = File::open(run.mount().join("home"))
-        .and_then(|home| descend(&home.into(), &places.root_dir))
-        .and_then(|dir| kernel::open_regular(&dir, &places.root_file));
-    match opened {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        opened => opened
-            .map(Some)
-            .with_context(|| format!("cannot read the transcript of run {}", run.id())),
-    }
 }
 
 fn copy_all(
@@ -97,10 +82,7 @@ fn copy_all(
 }
 
 fn descend(from: &OwnedFd, names: &[String]) -> io::Result<OwnedFd> {
-    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-    names.iter().try_fold(from.try_clone()?, |dir, name| {
-        Ok(rustix::fs::openat(dir, name, flags, Mode::empty())?)
-    })
+    names.iter().try_fold(from.try_clone()?, |dir, name| open_directory(&dir, name))
 }
 
 fn child_names(guest: &dyn Guest, dir: &OwnedFd) -> io::Result<Vec<String>> {
@@ -132,6 +114,8 @@ fn copy_one(from: File, target: &Path, room: u64) -> io::Result<u64> {
 #[cfg(all(test, target_os = "linux"))]
 mod tests {
     use std::os::unix::fs::symlink;
+
+    use rustix::fs::Mode;
 
     use super::*;
     use crate::guests::claude::Claude;

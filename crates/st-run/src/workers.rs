@@ -3,6 +3,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
+use st_core::time::Timestamp;
 use st_gate::Gate;
 use st_os::clock;
 use st_os::stored::Stored;
@@ -45,6 +46,21 @@ impl Workers {
     pub fn new(run: RunDir, plan: Plan, gate: Gate, jobs: Jobs) -> Self {
         let (inventory, calls, used) = Default::default();
         Self(Mutex::new(State { run, plan, gate, jobs, inventory, calls, used, closed: false }))
+    }
+
+    /// Takes over the subagents of a run that stopped at `stop`. The root gets the work of those
+    /// that the stop cut off, as it would have at their end.
+    pub fn go_on_from(&self, stop: Timestamp) -> Result<()> {
+        let mut state = self.open()?;
+        state.inventory = Inventory::of(&state.run)?;
+        let agents = state.inventory.agents.clone();
+        state.used = agents.iter().filter_map(|agent| agent.clone.clone()).collect();
+        for agent in agents.iter().filter(|agent| agent.ended.is_none_or(|ended| ended >= stop)) {
+            if let Err(error) = state.end(&agent.id) {
+                tracing::warn!("{error:#}");
+            }
+        }
+        Ok(())
     }
 
     /// An error is a refusal.

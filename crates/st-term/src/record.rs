@@ -87,7 +87,7 @@ impl Record {
     }
 
     pub fn answers_to(&self, name: &str) -> bool {
-        self.name == name || self.id.as_str() == name
+        self.name == name || self.id.as_str() == name || self.run_id.as_deref() == Some(name)
     }
 }
 

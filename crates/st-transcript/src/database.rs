@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Result, params};
 
 use crate::lines::MAX_RECORD;
@@ -31,6 +32,9 @@ impl Messages {
     pub fn open(path: &Path, session: &str) -> Result<Self> {
         let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
         connection.busy_timeout(PATIENCE)?;
+        // A sandbox may have written it, and a view in place of a table could run without end.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_VIEW, false)?;
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_TRUSTED_SCHEMA, false)?;
         // `/undo` only marks a message. It and those after it are deleted at the next prompt.
         let undone = "SELECT message.time_created, message.id FROM session, message \
                       WHERE session.id = ?1 AND message.id = session.revert ->> 'messageID'";

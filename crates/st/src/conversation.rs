@@ -6,8 +6,7 @@ use st_core::text::one_line;
 use st_daemon::control::Request;
 use st_daemon::conversations::{self, Conversation, Place, Source};
 use st_os::dirs::Dirs;
-use st_run::plan::Plan;
-use st_run::store::RunDir;
+use st_run::plan::{self, Plan};
 use st_term::client::Client;
 
 use crate::{daemon, output};
@@ -46,9 +45,9 @@ pub fn find(dirs: &Dirs, wanted: &str) -> Result<Conversation> {
     all.pop().or_else(|| of_run(dirs, wanted)).ok_or(unknown)
 }
 
-fn of_run(dirs: &Dirs, id: &str) -> Option<Conversation> {
-    let agent = Plan::of(&RunDir::open(dirs, id).ok()?).ok()?.guest().kind();
-    let source = Source { agent, session: None, place: Place::Run(id.into()) };
+fn of_run(dirs: &Dirs, wanted: &str) -> Option<Conversation> {
+    let Plan { id, agent, .. } = Plan::of(&plan::find(dirs, wanted).ok()?).ok()?;
+    let source = Source { agent, session: None, place: Place::Run(id) };
     Some(Conversation { terminal: None, pid: None, source, ended: None })
 }
 

@@ -3,6 +3,7 @@
 mod claude;
 mod codex;
 mod copilot;
+mod first_prompt;
 mod gemini;
 mod kimi;
 mod opencode;
@@ -14,6 +15,7 @@ mod variables;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::first_prompt::checked_prompt;
 pub(crate) use self::profile::{CommandsInStatus, PLAIN};
 pub use self::profile::{FirstPrompt, Profile};
 pub use self::variables::{Names, Variables};

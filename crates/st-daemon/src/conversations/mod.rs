@@ -86,9 +86,7 @@ impl Source {
         match &self.place {
             Place::Directory(_) => self.find().map(|transcript| transcript.read()).transpose(),
             Place::Run(run) => {
-                let name = format!("the transcript of run {run}");
-                let file = self.open_in_run(dirs, run)?;
-                file.map(|file| Reader::of_file(self.agent, &name, file)).transpose()
+                st_run::read_conversation(&RunDir::open(dirs, run)?, self.session.as_deref())
             }
         }
     }
@@ -115,8 +113,7 @@ impl Source {
     }
 
     fn open_in_run(&self, dirs: &Dirs, run: &str) -> Result<Option<std::fs::File>> {
-        let session = self.session.as_deref().filter(|id| st_transcript::is_session_id(id));
-        st_run::open_transcript(&RunDir::open(dirs, run)?, session)
+        st_run::open_transcript(&RunDir::open(dirs, run)?, self.session.as_deref())
     }
 }
 

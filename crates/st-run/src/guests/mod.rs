@@ -2,6 +2,7 @@
 
 pub mod claude;
 mod event;
+pub(crate) mod package;
 pub mod script;
 
 use std::path::{Path, PathBuf};
@@ -25,6 +26,19 @@ pub const READER: &str = "reader";
 /// Contents by relative path.
 pub type Files = Vec<(String, Vec<u8>)>;
 
+pub fn of(agent: AgentKind) -> Result<&'static dyn Guest> {
+    match agent {
+        AgentKind::Claude => Ok(&claude::Claude),
+        _ => anyhow::bail!("{} cannot run contained", agent.title()),
+    }
+}
+
+/// Every variable that a run could take its credential from.
+pub fn credential_variables() -> impl Iterator<Item = &'static str> {
+    let guests = AgentKind::ALL.into_iter().filter_map(|agent| of(agent).ok());
+    guests.flat_map(|guest| guest.facts().credential_variables).copied()
+}
+
 /// None of it runs the agent.
 pub trait Guest: Sync {
     fn kind(&self) -> AgentKind;
@@ -35,6 +49,11 @@ pub trait Guest: Sync {
 
     /// The native binary, if the program found on `PATH` only stands for it.
     fn binary_behind(&self, on_path: &Path) -> Option<PathBuf>;
+
+    /// The directory that a native binary needs around it, if it needs one.
+    fn directory_of(&self, _binary: &Path) -> Option<PathBuf> {
+        None
+    }
 
     /// What the files around a binary say that its version is.
     fn declared_version(&self, binary: &Path) -> Option<String>;
@@ -77,8 +96,18 @@ pub trait Guest: Sync {
 pub struct Facts {
     /// For a person to read.
     pub title: &'static str,
-    /// Where its binary is in the sandbox.
+    /// Where its binary is in the sandbox, if that is one file.
     pub program: &'static str,
+    /// Its npm package, if that holds JavaScript for Node to run.
+    pub node_package: Option<&'static str>,
+    /// The default model of the root, and of its helpers if they have their own.
+    pub models: (&'static str, Option<&'static str>),
+    /// It can be told the id of the session that it is to begin.
+    pub takes_session_id: bool,
+    /// A session's transcript in its home: `*` is any text, `{}` the id, and `{8}` the id's start.
+    pub transcript: &'static str,
+    /// Every file that it needs in order to go on with a conversation, and none that instructs it.
+    pub conversations: &'static [&'static str],
     pub tools: &'static [&'static str],
     /// The repository's own instructions, which are read for it and added to st's.
     pub instructions_file: &'static str,

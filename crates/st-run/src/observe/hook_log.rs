@@ -73,6 +73,23 @@ impl HookEvent {
     }
 }
 
+/// The last `most` sessions that the root's events have named, latest first.
+pub(crate) fn sessions(log: &Path, most: usize) -> Vec<String> {
+    let text = st_os::files::read_bounded(log, MAX_BYTES).unwrap_or_default();
+    let records = text.rsplit(|&byte| byte == b'\n').map(serde_json::from_slice::<Record>);
+    let mut sessions = Vec::new();
+    for Identity { hook_event_name, session_id, agent_id, .. } in
+        records.filter_map(|record| Some(record.ok()?.event?.identity))
+    {
+        // A session's end can be reported after the start of the next.
+        let is_roots = agent_id.is_none() && hook_event_name != "SessionEnd";
+        if is_roots && sessions.len() < most && !sessions.contains(&session_id) {
+            sessions.push(session_id);
+        }
+    }
+    sessions
+}
+
 /// A run's hook events, outside its mount.
 pub struct HookLog {
     file: File,

@@ -13,10 +13,12 @@ impl Plan {
     pub fn describe(&self) -> Vec<(&'static str, String)> {
         let Self { binary, repository, sandbox, .. } = self;
         let branch = repository.branch.as_deref().unwrap_or("detached");
-        let mut rows = vec![(
+        let mut rows = Vec::from_iter(self.name.clone().map(|name| ("name", name)));
+        rows.extend(self.prompt.clone().map(|prompt| ("prompt", prompt)));
+        rows.push((
             "repository",
             format!("{} ({branch}, {:.10})", repository.path.display(), repository.head),
-        )];
+        ));
         match repository.uncommitted {
             Uncommitted::None => {}
             Uncommitted::LeftOut => rows.push((

@@ -12,7 +12,7 @@ use st_sandbox::{Spec, paths};
 use uuid::fmt::Hyphenated;
 
 use super::binary::Binary;
-use super::{Hashed, Plan, check_host, surroundings};
+use super::{Hashed, Plan, check_host, names, prompt, surroundings};
 use crate::guests::{Files, Guest};
 use crate::places::{PROJECT, WORKERS};
 use crate::repo::{self, Source};
@@ -24,6 +24,8 @@ const MAX_INSTRUCTIONS_BYTES: u64 = 256 << 10;
 
 pub struct Options {
     pub guest: &'static dyn Guest,
+    pub name: Option<String>,
+    pub prompt: Option<String>,
     pub binary: Option<PathBuf>,
     pub sha256: Option<String>,
     /// What the binary is said to be.
@@ -52,6 +54,9 @@ pub(crate) struct Trial<'a> {
 pub fn make(dirs: &Dirs, options: &Options, gate: Choices) -> Result<(RunDir, Plan)> {
     ensure!(options.workers <= MAX_WORKERS, "a run can have at most {MAX_WORKERS} workers");
     let (guest, facts) = (options.guest, options.guest.facts());
+    let prompt = options.prompt.as_deref().map(|it| prompt::arguments(guest.kind(), it));
+    let (prompt, prompt_arguments) = prompt.transpose()?.unzip();
+    let name = names::choose(dirs, options.name.as_deref(), prompt.as_deref())?;
     let policy = policy(dirs, guest, gate)?;
     options.allow_hosts.iter().try_for_each(check_host)?;
     proxy::check_hosts(&options.allow_hosts, &policy.upstream_host())?;
@@ -68,10 +73,16 @@ pub fn make(dirs: &Dirs, options: &Options, gate: Choices) -> Result<(RunDir, Pl
         let clones = repo::allocate(run, &mut source, include_uncommitted, facts.author, workers)?;
         let instructions =
             read_file(&run.vault(), &source.base, facts.instructions_file, MAX_INSTRUCTIONS_BYTES)?;
+        let mut argv = binary.command(guest);
+        argv.extend(guest.argv(&session_id, &policy, workers).into_iter().skip(1));
+        argv.extend(prompt_arguments.into_iter().flatten());
         let mut plan = Plan {
             id: run.id().to_owned(),
             created: st_os::clock::wall(),
-            argv: guest.argv(&session_id, &policy, workers),
+            name,
+            agent: guest.kind(),
+            prompt,
+            argv,
             session_id,
             settings: guest.settings(binary.declared_version.as_deref()),
             binary,
@@ -88,6 +99,7 @@ pub fn make(dirs: &Dirs, options: &Options, gate: Choices) -> Result<(RunDir, Pl
         };
         let home_files = guest.home_files(&plan.gate);
         write_files(run, &mut plan, instructions.as_deref(), home_files, Vec::new())?;
+        plan.keep_home(run)?;
         plan.credential_file.iter().try_for_each(|file| plan.check_unseen(file))?;
         Ok(plan)
     })
@@ -96,6 +108,7 @@ pub fn make(dirs: &Dirs, options: &Options, gate: Choices) -> Result<(RunDir, Pl
 /// The same binary, sandbox and configuration as `planned`, on another repository and provider.
 pub(crate) fn make_trial(dirs: &Dirs, planned: &Plan, trial: Trial) -> Result<(RunDir, Plan)> {
     let (mut plan, guest) = (planned.clone(), planned.guest());
+    (plan.argv, plan.prompt, plan.name) = (planned.argv_without_prompt().into(), None, None);
     plan.gate.upstream = trial.upstream;
     plan.gate.subscription = false;
     plan.gate.limits = Default::default();

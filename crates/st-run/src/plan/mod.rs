@@ -1,8 +1,13 @@
 //! The plan: all that a run will be, written down for review. Making one runs nothing of it.
 
 pub mod binary;
+mod copy;
 mod describe;
+mod listing;
 mod make;
+mod names;
+mod node;
+mod prompt;
 pub mod provenance;
 mod surroundings;
 
@@ -12,6 +17,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
+use st_core::agent::AgentKind;
 use st_core::digest::sha256;
 use st_core::time::Timestamp;
 use st_gate::Policy;
@@ -22,18 +28,29 @@ use st_sandbox::proxy::Host;
 
 pub use self::make::{MAX_WORKERS, Options, make};
 pub(crate) use self::make::{Trial, make_trial, write_file};
-use crate::guests::Guest;
+pub use self::names::find;
 use crate::guests::claude::Claude;
+use crate::guests::{self, Guest};
 use crate::repo::{RunClone, Source};
 use crate::store::RunDir;
 
 /// A plan, or a file that it lists, cannot be larger.
 const MAX_FILE_BYTES: u64 = 4 << 20;
+/// In a run's directory: its home, and the files that the home began with.
+const HOME: &str = "mount/home";
+const PLANNED_HOME: &str = "planned-home";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
     pub id: String,
     pub created: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(default = "first_agent")]
+    pub agent: AgentKind,
+    /// It ends `argv` too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prompt: Option<String>,
     pub session_id: String,
     #[serde(rename = "claude")]
     pub binary: binary::Binary,
@@ -79,9 +96,9 @@ impl Stored for Plan {
 }
 
 impl Plan {
-    /// The first format has no room for another.
     pub fn guest(&self) -> &'static dyn Guest {
-        &Claude
+        // A plan for any other is refused when it is read.
+        guests::of(self.agent).unwrap_or(&Claude)
     }
 
     pub fn worker_clones(&self) -> &[RunClone] {
@@ -111,6 +128,7 @@ impl Plan {
         );
         let plan = Self::parse(&bytes, &path)?;
         ensure!(plan.id == run.id(), "{} is the plan of another run", path.display());
+        guests::of(plan.agent)?;
         plan.allow_hosts.iter().try_for_each(check_host)?;
         Ok(plan)
     }
@@ -132,27 +150,73 @@ impl Plan {
 
     /// Checks that the run's files and clones are still as planned.
     pub(crate) fn check_files(&self, run: &RunDir) -> Result<()> {
-        for file in &self.files {
-            let path = run.path().join(&file.path);
+        self.check_etc(run)?;
+        self.check_directory(run, &run.path().join(HOME))?;
+        crate::repo::check_independent(&self.clones)
+    }
+
+    /// The part of that which holds however much the run has worked.
+    pub(crate) fn check_etc(&self, run: &RunDir) -> Result<()> {
+        self.check_directory(run, &run.etc())
+    }
+
+    fn check_directory(&self, run: &RunDir, dir: &Path) -> Result<()> {
+        let planned = self.files.iter().map(|file| (run.path().join(&file.path), file));
+        for (path, file) in planned.filter(|(path, _)| path.starts_with(dir)) {
             if !read_bounded(&path, MAX_FILE_BYTES).is_ok_and(|found| sha256(found) == file.sha256)
             {
                 bail!("{} has changed since the plan was made; make a new plan", path.display());
             }
         }
-        for dir in [run.etc(), run.mount().join("home")] {
-            for entry in fs::read_dir(&dir)? {
-                let path = entry?.path();
-                let planned =
-                    self.files.iter().any(|file| run.path().join(&file.path).starts_with(&path));
-                // A start that failed early leaves the empty directories that it mounted on.
-                ensure!(
-                    planned || is_hollow(&path),
-                    "{} is not in the plan; remove it or make a new plan",
-                    path.display()
-                );
+        self.check_nothing_added(run, dir)
+    }
+
+    fn check_nothing_added(&self, run: &RunDir, dir: &Path) -> Result<()> {
+        for entry in fs::read_dir(dir)? {
+            let (kind, path) = entry.and_then(|entry| Ok((entry.file_type()?, entry.path())))?;
+            // A start that failed early leaves the empty directories that it mounted on.
+            if kind.is_dir() {
+                self.check_nothing_added(run, &path)?;
+                continue;
+            }
+            ensure!(
+                self.files.iter().any(|file| run.path().join(&file.path) == path),
+                "{} is not in the plan; remove it or make a new plan",
+                path.display()
+            );
+        }
+        Ok(())
+    }
+
+    /// Writes the files that the run's home began with into `home`.
+    pub(crate) fn write_home(&self, run: &RunDir, home: &Path) -> Result<()> {
+        for file in &self.files {
+            let Ok(name) = file.path.strip_prefix(HOME) else { continue };
+            let (kept, target) = (run.path().join(PLANNED_HOME).join(name), home.join(name));
+            // The first release kept no copy.
+            let made_again = || {
+                let mut files = self.guest().home_files(&self.gate).into_iter();
+                files.find(|(made, _)| Path::new(made) == name).map(|(_, contents)| contents)
+            };
+            let contents = read_bounded(&kept, MAX_FILE_BYTES).ok().or_else(made_again);
+            let contents = contents.filter(|contents| sha256(contents) == file.sha256);
+            let changed = || format!("{} has changed since the plan was made", kept.display());
+            write_file(&target, &contents.with_context(changed)?)?;
+            if let Ok(metadata) = kept.metadata() {
+                fs::set_permissions(target, metadata.permissions())?;
             }
         }
-        crate::repo::check_independent(&self.clones)
+        Ok(())
+    }
+
+    /// Keeps a copy of the home's files, which the sandbox can change.
+    fn keep_home(&self, run: &RunDir) -> Result<()> {
+        for name in self.files.iter().filter_map(|file| file.path.strip_prefix(HOME).ok()) {
+            let kept = run.path().join(PLANNED_HOME).join(name);
+            kept.parent().map_or(Ok(()), fs::create_dir_all)?;
+            fs::copy(run.path().join(HOME).join(name), kept)?;
+        }
+        Ok(())
     }
 }
 
@@ -167,14 +231,13 @@ pub fn check_host(host: &Host) -> Result<()> {
     Ok(())
 }
 
-fn seal_file(run: &RunDir) -> PathBuf {
-    run.path().join("plan.sha256")
+/// The agent of a plan that names none.
+fn first_agent() -> AgentKind {
+    AgentKind::Claude
 }
 
-fn is_hollow(path: &Path) -> bool {
-    !path.is_symlink()
-        && fs::read_dir(path)
-            .is_ok_and(|mut entries| entries.all(|entry| entry.is_ok_and(|e| is_hollow(&e.path()))))
+fn seal_file(run: &RunDir) -> PathBuf {
+    run.path().join("plan.sha256")
 }
 
 #[cfg(test)]

@@ -91,7 +91,8 @@ fn entry(run: &RunDir, plan: &Plan) -> Result<cache::Entry> {
         let found = fs::metadata(path).with_context(|| format!("cannot find {}", path.display()));
         found.map(|file| FileStamp::of(&file))
     };
-    let argv: Vec<_> = plan.argv.iter().filter(|word| **word != plan.session_id).collect();
+    let argv: Vec<_> =
+        plan.argv_without_prompt().iter().filter(|word| **word != plan.session_id).collect();
     let environment: BTreeMap<_, _> =
         plan.environment.iter().filter(|(_, value)| **value != plan.gate.placeholder).collect();
     let kernel = rustix::system::uname().release().to_string_lossy().into_owned();

@@ -22,8 +22,8 @@ use crate::inside::survey::{self, ORDERS_FILE, STRAY_MARK};
 use crate::inventory::Inventory;
 use crate::plan::{self, Plan, Trial};
 use crate::status::Receipt;
-use crate::stop;
 use crate::store::RunDir;
+use crate::{cache, stop};
 
 /// Given in place of the repository's own instructions.
 pub const INSTRUCTIONS: &str = "st-probe-instructions";
@@ -66,6 +66,8 @@ pub fn run(owner: &RunDir, planned: &Plan) -> Result<TrialRecord> {
     let scratch = tempfile::Builder::new().prefix("probe-").tempdir_in(owner.path())?;
     let dirs = Dirs::under(scratch.path().join("st"));
     dirs.create()?;
+    planned.verified_copy(owner.dirs())?;
+    std::os::unix::fs::symlink(cache::directory(owner.dirs()), cache::directory(&dirs))?;
     let (guest, script) = (planned.guest(), planned.guest().script());
     let provider = Provider::start(script, !planned.worker_clones().is_empty())?;
     let repository = scratch.path().join("repository");

@@ -137,6 +137,18 @@ impl Run<'_> {
         window
     }
 
+    /// As a reboot leaves it: nothing runs, and there is no receipt.
+    pub fn lose_power(&self) {
+        let mut launch = Launch::of(&self.dir()).unwrap().unwrap();
+        let pid = launch.controller.pid.to_string();
+        Ran::from(self.site.home.command("kill").args(["-KILL", &pid]), b"").ok();
+        st_testkit::wait_until("the sandbox to end", || {
+            !st_os::process::is_alive(launch.sandbox.init)
+        });
+        launch.boot_id = "an earlier boot".into();
+        st_os::stored::Stored::save(&launch, &self.dir().launch_file()).unwrap();
+    }
+
     #[track_caller]
     pub fn wait_agent(&self, what: &str, holds: impl Fn(&Agent) -> bool) -> Agent {
         self.site.home.wait_listing(what, |listing| {

@@ -7,6 +7,8 @@ mod harness;
 mod plan;
 mod podman;
 mod probe;
+mod prompt;
+mod resume;
 mod sandbox;
 mod start;
 mod stop;

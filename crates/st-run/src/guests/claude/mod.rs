@@ -24,6 +24,15 @@ use crate::observe::{Observation, Sources};
 static FACTS: Facts = Facts {
     title: "Claude Code",
     program: setup::PROGRAM,
+    node_package: None,
+    models: ("sonnet", Some("haiku")),
+    takes_session_id: true,
+    transcript: ".claude/projects/-home-user-project/{}.jsonl",
+    conversations: &[
+        ".claude/projects/*/*.jsonl",
+        ".claude/projects/*/*/subagents/*",
+        ".claude/projects/*/*/tool-results/*",
+    ],
     tools: &setup::TOOLS,
     instructions_file: "CLAUDE.md",
     author: Author { name: "Claude Code (st run)", email: "claude@st.invalid" },

@@ -58,7 +58,7 @@ fn up_to(text: &str, most: f64) -> Result<f64, String> {
     number.ok_or_else(|| format!("expected a number from 0 to {most}"))
 }
 
-fn limit_kind() -> impl TypedValueParser<Value = LimitKind> {
+pub fn limit_kind() -> impl TypedValueParser<Value = LimitKind> {
     PossibleValuesParser::new(LimitKind::ALL.map(LimitKind::name)).try_map(|name| {
         LimitKind::ALL.into_iter().find(|kind| kind.name() == name).ok_or("not a limit")
     })

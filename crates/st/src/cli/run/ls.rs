@@ -5,8 +5,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use serde::Serialize;
+use st_core::agent::AgentKind;
+use st_core::run::{Amount, Budget, Limits, count, dollars};
 use st_core::text::one_line;
 use st_core::time::Timestamp;
+use st_gate::control;
 use st_os::dirs::Dirs;
 use st_run::plan::Plan;
 use st_run::status::Phase;
@@ -25,39 +28,88 @@ pub struct Args {
 #[derive(Serialize)]
 struct Row {
     id: String,
+    name: String,
+    agent: Option<AgentKind>,
     status: Phase,
+    spend: Option<Spend>,
     created: Option<Timestamp>,
     repository: Option<PathBuf>,
-    /// Why its plan cannot be read.
+    /// Why its plan or its ledger cannot be read.
     error: Option<String>,
 }
 
+/// By the gate's ledger.
+#[derive(Serialize)]
+struct Spend {
+    requests: u64,
+    #[serde(flatten)]
+    settled: Amount,
+    /// The worst case of the requests that have no figures.
+    reserved: Amount,
+    limits: Limits,
+}
+
 pub fn run(Args { json }: Args) -> Result<ExitCode> {
-    let rows: Vec<Row> = RunDir::all(&Dirs::locate()?).iter().map(row).collect();
+    let rows: Vec<Row> = RunDir::all(&Dirs::locate()?).iter().map(Row::of).collect();
     if json {
         print_json(&serde_json::json!({ "runs": rows }))?;
     } else if rows.is_empty() {
         say("No runs. `st run claude` starts one.");
     } else {
-        print(format_args!("{:6}  {:16}  {:16}  REPOSITORY", "RUN", "STATUS", "PLANNED"))?;
-        for Row { id, status, created, repository, error } in rows {
-            let place = repository.map(|path| path.display().to_string()).or(error);
-            let created = created.and_then(local_time).unwrap_or_default();
-            let place = one_line(&place.unwrap_or_default());
-            print(format_args!("{id:6}  {status:16}  {created:16}  {place}"))?;
+        let headings = ["RUN", "STATUS", "NAME", "AGENT", "SPEND", "PLANNED", "REPOSITORY"];
+        let cells = rows.into_iter().map(Row::cells);
+        let lines: Vec<_> = [headings.map(String::from)].into_iter().chain(cells).collect();
+        let width = |column: usize| lines.iter().map(|line| line[column].chars().count()).max();
+        let widths: [usize; 7] = std::array::from_fn(|column| width(column).unwrap_or(0));
+        for line in &lines {
+            let cells = line.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}"));
+            print(Vec::from_iter(cells).join("  ").trim_end())?;
         }
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn row(run: &RunDir) -> Row {
-    let plan = Plan::of(run);
-    Row {
-        id: run.id().to_owned(),
-        status: Phase::of(run),
-        created: plan.as_ref().ok().map(|plan| plan.created),
-        error: plan.as_ref().err().map(|error| format!("{error:#}")),
-        repository: plan.ok().map(|plan| plan.repository.path),
+impl Row {
+    fn of(run: &RunDir) -> Self {
+        let (id, status) = (run.id().to_owned(), Phase::of(run));
+        let (agent, spend, created, repository, error) = Default::default();
+        let mut row =
+            Self { name: id.clone(), id, agent, status, spend, created, repository, error };
+        let read = Plan::of(run).and_then(|plan| {
+            row.name = plan.name.unwrap_or_else(|| row.id.clone());
+            (row.agent, row.created) = (Some(plan.agent), Some(plan.created));
+            row.repository = Some(plan.repository.path);
+            let Budget { forwarded, settled, reserved, limits, .. } =
+                control::replay(&run.gate(), &plan.gate, |_| ())?.budget();
+            row.spend = Some(Spend { requests: forwarded, settled, reserved, limits });
+            Ok(())
+        });
+        Self { error: read.err().map(|error| format!("{error:#}")), ..row }
+    }
+
+    fn cells(self) -> [String; 7] {
+        let place = self.repository.map(|path| path.display().to_string()).or(self.error);
+        [
+            self.id.clone(),
+            self.status.to_string(),
+            if self.name == self.id { "-".into() } else { one_line(&self.name) },
+            self.agent.map_or("-", AgentKind::name).into(),
+            self.spend.map_or("unknown".into(), |spend| spend.text()),
+            self.created.and_then(local_time).unwrap_or_default(),
+            one_line(&place.unwrap_or_default()),
+        ]
+    }
+}
+
+impl Spend {
+    /// `+` marks a figure that leaves out requests in flight or cut off.
+    fn text(&self) -> String {
+        let more = if self.reserved.tokens > 0 { "+" } else { "" };
+        let limit = self.limits.max_usd.map(|limit| format!(" of {}", dollars(limit)));
+        match self.settled.usd {
+            Some(usd) => format!("{}{more}{}", dollars(usd), limit.unwrap_or_default()),
+            None => format!("{}{more} tokens", count(self.settled.tokens)),
+        }
     }
 }
 

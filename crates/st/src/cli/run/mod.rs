@@ -1,11 +1,13 @@
 //! `st run`: contained runs.
 
+mod launch;
 mod limit;
 mod ls;
 mod observe;
 mod plan;
 mod probe;
 mod report;
+mod resume;
 mod start;
 mod stop;
 mod work;
@@ -14,6 +16,7 @@ use std::fmt::Display;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use st_core::agent::AgentKind;
 use st_daemon::log::Log;
 use st_os::dirs::Dirs;
 use st_os::failures::Process;
@@ -24,7 +27,7 @@ use st_run::{controller, inside};
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Check, plan, probe, confirm, start and attach, in one go
-    Claude(start::ClaudeArgs),
+    Claude(start::AgentArgs),
     /// Say whether this machine has all that a run needs
     Check(plan::Args),
     /// Write down all that a run will be, and print its id
@@ -33,6 +36,8 @@ pub enum Command {
     Probe(Target),
     /// Start a planned run and attach to it
     Start(start::Args),
+    /// Go on with a stopped run's conversation, work and ledger
+    Resume(resume::Args),
     /// Kill a run, look again, and print the receipt
     Stop(Target),
     /// List the runs
@@ -69,7 +74,7 @@ pub enum Inside {
 
 #[derive(clap::Args)]
 pub struct Target {
-    /// The run's id
+    /// The run's id or name
     run: String,
     /// Print JSON
     #[arg(long)]
@@ -91,11 +96,12 @@ impl Command {
 
 pub fn run(command: Command) -> Result<ExitCode> {
     match command {
-        Command::Claude(args) => start::claude(args),
+        Command::Claude(args) => start::agent(AgentKind::Claude, args),
         Command::Check(args) => plan::check(args),
         Command::Plan(args) => plan::run(args),
         Command::Probe(target) => probe::run(target),
         Command::Start(args) => start::run(args),
+        Command::Resume(args) => resume::run(args),
         Command::Stop(target) => stop::run(target),
         Command::Ls(args) => ls::run(args),
         Command::Diff(args) => work::diff(args),
@@ -119,7 +125,7 @@ fn control(run: &RunDir) -> Result<ExitCode> {
 }
 
 fn open(id: &str) -> Result<RunDir> {
-    RunDir::open(&Dirs::locate()?, id)
+    st_run::plan::find(&Dirs::locate()?, id)
 }
 
 fn print(line: impl Display) -> Result<()> {

@@ -4,14 +4,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
+use st_core::agent::AgentKind;
 use st_core::digest;
-use st_core::text::one_line;
+use st_core::text::{self, one_line};
 use st_gate::Choices;
 use st_os::dirs::Dirs;
 use st_os::stored::Stored;
 use st_run::check;
-use st_run::guests::Guest;
 use st_run::guests::claude::Claude;
+use st_run::guests::{self, Guest};
 use st_run::plan::{self, MAX_WORKERS, Options, Plan};
 use st_run::repo::Uncommitted;
 use st_run::store::RunDir;
@@ -33,6 +34,15 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct PlanFlags {
+    /// The agent to run [default: claude]
+    #[arg(long, value_name = "AGENT")]
+    pub agent: Option<AgentKind>,
+    /// What the agent is to begin with
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub prompt: Option<String>,
+    /// The run's name [default: the prompt's first words]
+    #[arg(long, value_name = "NAME")]
+    name: Option<String>,
     /// The git repository to work on
     #[arg(long, value_name = "DIR", default_value = ".")]
     repo: PathBuf,
@@ -43,11 +53,14 @@ pub struct PlanFlags {
     #[arg(long, value_name = "N", default_value_t = 2)]
     #[arg(value_parser = clap::value_parser!(u8).range(..=MAX_WORKERS as i64))]
     workers: u8,
-    /// Claude Code's session id [default: a new one]
+    /// The agent's session id [default: a new one]
     #[arg(long, value_name = "UUID")]
     session_id: Option<String>,
 
-    /// Claude Code's Linux binary [default: the one on PATH]
+    /// The agent's Linux binary, or the script in its npm package [default: the one on PATH]
+    #[arg(long, value_name = "FILE", conflicts_with = "claude", help_heading = "Binary")]
+    program: Option<PathBuf>,
+    /// As --program, for Claude Code
     #[arg(long, value_name = "FILE", help_heading = "Binary")]
     claude: Option<PathBuf>,
     /// Refuse a binary with any other hash
@@ -58,6 +71,7 @@ pub struct PlanFlags {
     verify: bool,
     /// The version that the binary is said to be [default: from the files around it]
     #[arg(long, value_name = "X.Y.Z", value_parser = version, help_heading = "Binary")]
+    #[arg(visible_alias = "program-version")]
     claude_version: Option<String>,
 
     /// bwrap, podman or docker
@@ -85,12 +99,12 @@ pub struct PlanFlags {
     #[arg(value_parser = clap::value_parser!(u64).range(128..=1 << 22))]
     processes: u64,
 
-    /// The root's model
-    #[arg(long, value_name = "M", default_value = "sonnet", help_heading = "Provider")]
-    model: String,
-    /// The subagents' model
-    #[arg(long, value_name = "M", default_value = "haiku", help_heading = "Provider")]
-    worker_model: String,
+    /// The root's model [default: sonnet for Claude Code]
+    #[arg(long, value_name = "M", help_heading = "Provider")]
+    model: Option<String>,
+    /// The subagents' model [default: haiku for Claude Code]
+    #[arg(long, value_name = "M", help_heading = "Provider")]
+    worker_model: Option<String>,
     /// The longest reply [default: 32000, or less under a small budget]
     #[arg(long, value_name = "N", help_heading = "Provider")]
     max_output_tokens: Option<u64>,
@@ -112,12 +126,23 @@ pub struct PlanFlags {
 }
 
 impl PlanFlags {
-    pub fn split(self) -> (Options, Choices) {
+    pub fn split(self) -> Result<(Options, Choices)> {
+        let agent = self.agent.unwrap_or(AgentKind::Claude);
+        let guest = guests::of(agent)?;
+        ensure!(
+            self.claude.is_none() || agent == AgentKind::Claude,
+            "--claude is for Claude Code; name {} with --program",
+            agent.title()
+        );
+        let (usual, helpers) = guest.facts().models;
+        let model = self.model.unwrap_or(usual.into());
         let resources = Resources { memory_bytes: self.memory.0, processes: self.processes };
         let Self { runtime, image, mounts, .. } = self;
         let options = Options {
-            guest: &Claude,
-            binary: self.claude,
+            guest,
+            name: self.name,
+            prompt: self.prompt,
+            binary: self.program.or(self.claude),
             sha256: self.sha256,
             version: self.claude_version,
             verify: self.verify,
@@ -132,19 +157,19 @@ impl PlanFlags {
         };
         let choices = Choices {
             upstream: self.upstream,
-            model: self.model,
-            worker_model: self.worker_model,
+            worker_model: self.worker_model.unwrap_or_else(|| helpers.unwrap_or(&model).into()),
+            model,
             subscription: self.subscription,
             allow_overage: self.allow_overage,
             max_output_tokens: self.max_output_tokens,
             limits: self.limits.limits(),
         };
-        (options, choices)
+        Ok((options, choices))
     }
 }
 
 pub fn check(Args { json, flags }: Args) -> Result<ExitCode> {
-    let report = check::all(&Dirs::locate()?, &flags.split().0);
+    let report = check::all(&Dirs::locate()?, &flags.split()?.0);
     match json {
         true => print_json(&report)?,
         false => report.capabilities.iter().try_for_each(print)?,
@@ -153,7 +178,7 @@ pub fn check(Args { json, flags }: Args) -> Result<ExitCode> {
 }
 
 pub fn run(Args { json, flags }: Args) -> Result<ExitCode> {
-    let (dirs, (options, choices)) = (Dirs::open()?, flags.split());
+    let (dirs, (options, choices)) = (Dirs::open()?, flags.split()?);
     check::for_plan(&dirs, &options).require()?;
     let (run, plan) = plan::make(&dirs, &options, choices)?;
     if json {
@@ -175,7 +200,8 @@ pub fn run(Args { json, flags }: Args) -> Result<ExitCode> {
 pub fn show(run: &RunDir, plan: &Plan) {
     let file = ("plan", run.plan_file().display().to_string());
     for (label, text) in [("run", run.id().to_owned()), file].into_iter().chain(plan.describe()) {
-        say(format_args!("{label:13}  {}", one_line(&text)));
+        let shown = if label == "prompt" { text::lines(&text) } else { one_line(&text) };
+        say(format_args!("{label:13}  {}", shown.replace('\n', &format!("\n{:13}| ", ""))));
     }
 }
 

@@ -1,0 +1,117 @@
+//! `st run resume`, and the copy of the program that a run executes.
+
+use std::fs;
+use std::os::unix::fs::{FileExt, PermissionsExt};
+
+use st_core::listing::State;
+use st_run::status::{Phase, Receipt};
+use st_testkit::{Ran, Reply};
+
+use crate::harness::Site;
+
+#[test]
+fn a_stopped_run_goes_on_with_its_conversation_work_and_ledger_in_a_fresh_home() {
+    let site = Site::new();
+    let leave = "echo one >work; echo 'echo planted' >~/.bashrc; echo x >/tmp/note; \
+                 git worktree add -q ../feature; echo two >../feature/more";
+    site.provider.on("first task", [Reply::shell(leave), Reply::text("First done.")]);
+    let run = site.plan(&["--prompt", "the first task", "--max-requests", "50"]);
+    assert!(run.st("resume", &["-d"]).fails(1).contains("never started"));
+    run.try_start().ok();
+    run.wait_state(State::Done);
+    assert!(run.st("resume", &["-d"]).fails(1).contains("running already"));
+    run.st("stop", &[]).ok();
+    let first = Receipt::of(&run.dir()).unwrap().unwrap();
+
+    let settings = run.dir().etc().join("settings.json");
+    let planned = fs::read(&settings).unwrap();
+    fs::write(&settings, "{}").unwrap();
+    assert!(run.st("resume", &["-d"]).fails(1).contains("settings.json has changed"));
+    assert_eq!(Phase::of(&run.dir()), Phase::Stopped);
+    fs::write(&settings, planned).unwrap();
+
+    let look = "cat work ../feature/more; ls ~/.bashrc /tmp/note 2>&1 | grep -c 'No such'";
+    site.provider.on("second task", [Reply::shell(look), Reply::text("Second done.")]);
+    run.st("resume", &["-d", "the second task", "--max-requests", "60"]).ok();
+    let sent = site.provider.wait_request("the look", |sent| sent.contains(r"one\ntwo\n2"));
+    assert!(sent.contains("First done."));
+    assert_eq!(String::from_utf8_lossy(&sent.bytes).matches("the first task").count(), 1);
+    run.wait_state(State::Done);
+    run.st("stop", &[]).ok();
+    assert_ne!(Receipt::of(&run.dir()).unwrap().unwrap().sandbox, first.sandbox);
+
+    let report = run.st("report", &["--json"]).json();
+    assert_eq!(report["gate"]["forwarded"], site.provider.requests().len());
+    assert_eq!(report["gate"]["limits"]["max_requests"], 60);
+    assert_eq!(report["agents"][0]["observed"]["messages"], 4, "{report:#}");
+    let kept = Ran::from(
+        site.home.command("grep").args(["-rlx", "echo planted"]).arg(run.dir().mount()),
+        b"",
+    );
+    assert!(kept.ok().contains("/earlier/"));
+}
+
+#[test]
+fn after_a_reboot_nothing_starts_until_it_is_resumed_and_then_it_waits_to_be_told() {
+    let site = Site::new();
+    let (run, window) = site.start(&[]);
+    site.shell(&window, "echo remembered-$((6*7))");
+    run.wait_state(State::Done);
+    run.lose_power();
+    site.home.st(&["agent", "stop"]).ok();
+    site.home.st(&["ls"]).ok();
+    assert_eq!(Phase::of(&run.dir()), Phase::StopUnconfirmed);
+
+    let before = site.provider.requests().len();
+    let window = site.home.pty(&["st", "run", "resume", &run.id]);
+    window.wait_text("end-of-step");
+    run.wait_state(State::Idle);
+    assert!(site.provider.requests()[before..].iter().all(|sent| !sent.is_in_a_turn()));
+    site.shell(&window, "true");
+    let last = site.provider.requests().into_iter().rfind(|sent| sent.is_in_a_turn()).unwrap();
+    assert!(last.contains("remembered-42"));
+    window.submit("/exit");
+    assert_eq!(window.wait_exit(), 0);
+    window.wait_text(&format!("st run resume {}", run.id));
+}
+
+#[test]
+fn a_changed_copy_is_never_run_and_an_updated_agent_strands_no_run() {
+    let site = Site::new();
+    // Bytes after its end change nothing but its hash, which keeps this copy from other tests.
+    let binary = site.home.path().join("claude");
+    fs::copy(st_testkit::programs::CLAUDE.path(), &binary).unwrap();
+    let length = binary.metadata().unwrap().len();
+    let append = |file: &std::path::Path, bytes: &[u8]| {
+        fs::set_permissions(file, fs::Permissions::from_mode(0o755)).unwrap();
+        fs::File::options().write(true).open(file).unwrap().write_all_at(bytes, length).unwrap();
+    };
+    append(&binary, b"planned");
+    let run = site.plan(&["--program", binary.to_str().unwrap()]);
+    let programs = site.home.dirs().state.join("run-cache/programs");
+    let copy = programs.join(run.plan().binary.blake3).join("program");
+    let ending = "tail -c 7 /opt/st/claude";
+    assert_eq!(site.shell(&run.start(), ending), "planned");
+    let resume = || {
+        run.st("stop", &[]).ok();
+        run.st("resume", &["-d"])
+    };
+    let attached = || {
+        let window = site.home.pty(&["st", "attach", &run.id]);
+        window.wait_text("end-of-step");
+        window
+    };
+
+    run.st("stop", &[]).ok();
+    append(&copy, b"changed");
+    resume().ok();
+    assert_eq!(site.shell(&attached(), ending), "planned");
+
+    append(&binary, b"updated");
+    assert!(resume().stderr.contains("runs st's copy of the planned program"));
+    assert_eq!(site.shell(&attached(), ending), "planned");
+
+    run.st("stop", &[]).ok();
+    append(&copy, b"changed");
+    assert!(resume().fails(1).contains("has changed since the plan was made"));
+}
