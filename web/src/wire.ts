@@ -76,7 +76,11 @@ background: number,
 /**
  * Codex only.
  */
-last_reply: string | null, };
+last_reply: string | null,
+/**
+ * Null until its transcript has been read, and while the user has turned reading off.
+ */
+usage: AgentUsage | null, };
 
 /**
  * One agent of `st hooks status --json`.
@@ -88,6 +92,35 @@ export type AgentHooks = { agent: AgentKind, status: "current" | "outdated" | "n
 warnings?: Array<HookWarning>, };
 
 export type AgentKind = "claude" | "codex" | "gemini" | "opencode" | "pi" | "kimi" | "qwen" | "copilot";
+
+/**
+ * One agent's present conversation, with its subagents.
+ */
+export type AgentUsage = {
+/**
+ * Null when a price is missing.
+ */
+usd: number | null,
+/**
+ * The part that has a price.
+ */
+priced_usd: number, tokens: number,
+/**
+ * Nothing is known to be left out.
+ */
+complete: boolean,
+/**
+ * Where the cost and the tokens come from.
+ */
+source: UsageSource, model: string | null,
+/**
+ * Null before the first reply, and from a compaction until the next.
+ */
+context: ContextUse | null,
+/**
+ * The window of its subscription that is used up.
+ */
+limit: UsageWindow | null, };
 
 /**
  * News that an agent needs a person, for someone who is looking at something else.
@@ -169,7 +202,11 @@ id?: string,
 /**
  * The person vouches for a screen that the machine does not recognise.
  */
-force?: boolean, } | { "type": "settle", id: string, at: Clock, } | { "type": "clock" } | { "type": "answer", dialog: string, choice: number, } | { "type": "answer_card", card: string, answer: Answer, stamp?: Stamp, } | { "type": "start", cwd: string, agent: AgentKind | null, name: string | null, size: Size | null, } | { "type": "rename", terminal: TerminalId, name: string, } | { "type": "end", terminal: TerminalId, } | { "type": "directories", prefix: string, } | { "type": "upload_start", name: string, size: number, } | { "type": "upload_chunk", upload: number, } | { "type": "upload_finish", upload: number, } | { "type": "upload_cancel", upload: number, } | { "type": "subscribe", subscription: Subscription | null, } | { "type": "set_notifications", notifications: Notifications, } | { "type": "test_push" } | { "type": "hooks_status" } | { "type": "install_hooks", agents: Array<AgentKind>, } | { "type": "set_hooks_auto", on: boolean, } | { "type": "limit_run", run: string, change: LimitChange, } | { "type": "stop_run", run: string, } | { "type": "open_conversation", view: number, of: string, } | { "type": "close_conversation", view: number, } | { "type": "older_items", of: string, before: string, } | { "type": "whole_item", of: string, item: string, } | { "type": "waiting_call", of: string, prompt: string, } | { "type": "last_reply", of: string, } | { "type": "project", cwd: string, } | { "type": "start_task", task: NewTask, } | { "type": "worktrees" } | { "type": "diff", kind: SubjectKind, name: string, part: string | null, } | { "type": "diff_page", diff: string, file: number, from: number, } | { "type": "merge", diff: string, squash: boolean, message: string | null, } | { "type": "apply", diff: string, } | { "type": "losses", worktree: string, } | { "type": "discard", worktree: string, losses: string, } | { "type": "glance" } | { "type": "watch_alerts" } | { "type": "send_keys", terminal: TerminalId, text: string, keys: Array<string>, enter: boolean, force: boolean, stamp: Stamp, } | { "type": "answer_prompt", terminal: TerminalId, prompts: Array<string>, pick: Pick, text: string | null, stamp: Stamp, } | { "type": "start_command", new: NewCommand, stamp: Stamp, } | { "type": "wait", terminal: TerminalId, states: Array<State>, turn: boolean, } | { "type": "read_screen", terminal: TerminalId, history: boolean, } | { "type": "whole_reply", of: string, } | { "type": "patch", diff: string, exact: boolean, from: number, } | { "type": "unpair" });
+force?: boolean, } | { "type": "settle", id: string, at: Clock, } | { "type": "clock" } | { "type": "answer", dialog: string, choice: number, } | { "type": "answer_card", card: string, answer: Answer, stamp?: Stamp, } | { "type": "start", cwd: string, agent: AgentKind | null, name: string | null, size: Size | null, } | { "type": "rename", terminal: TerminalId, name: string, } | { "type": "end", terminal: TerminalId, } | { "type": "directories", prefix: string, } | { "type": "upload_start", name: string, size: number, } | { "type": "upload_chunk", upload: number, } | { "type": "upload_finish", upload: number, } | { "type": "upload_cancel", upload: number, } | { "type": "subscribe", subscription: Subscription | null, } | { "type": "set_notifications", notifications: Notifications, } | { "type": "test_push" } | { "type": "hooks_status" } | { "type": "install_hooks", agents: Array<AgentKind>, } | { "type": "set_hooks_auto", on: boolean, } | { "type": "limit_run", run: string, change: LimitChange, } | { "type": "stop_run", run: string, } | { "type": "open_conversation", view: number, of: string, } | { "type": "close_conversation", view: number, } | { "type": "older_items", of: string, before: string, } | { "type": "whole_item", of: string, item: string, } | { "type": "waiting_call", of: string, prompt: string, } | { "type": "last_reply", of: string, } | { "type": "usage", by: Grouping, days: number,
+/**
+ * An IANA name. Without one that the machine knows, days are the machine's.
+ */
+time_zone: string | null, } | { "type": "project", cwd: string, } | { "type": "start_task", task: NewTask, } | { "type": "worktrees" } | { "type": "diff", kind: SubjectKind, name: string, part: string | null, } | { "type": "diff_page", diff: string, file: number, from: number, } | { "type": "merge", diff: string, squash: boolean, message: string | null, } | { "type": "apply", diff: string, } | { "type": "losses", worktree: string, } | { "type": "discard", worktree: string, losses: string, } | { "type": "glance" } | { "type": "watch_alerts" } | { "type": "send_keys", terminal: TerminalId, text: string, keys: Array<string>, enter: boolean, force: boolean, stamp: Stamp, } | { "type": "answer_prompt", terminal: TerminalId, prompts: Array<string>, pick: Pick, text: string | null, stamp: Stamp, } | { "type": "start_command", new: NewCommand, stamp: Stamp, } | { "type": "wait", terminal: TerminalId, states: Array<State>, turn: boolean, } | { "type": "read_screen", terminal: TerminalId, history: boolean, } | { "type": "whole_reply", of: string, } | { "type": "patch", diff: string, exact: boolean, from: number, } | { "type": "unpair" });
 
 export type ChangedFile = {
 /**
@@ -220,6 +257,16 @@ export type Clock = {
  * Differs each time the daemon starts.
  */
 daemon: string, ms: number, };
+
+export type ContextUse = {
+/**
+ * The latest request's prompt and reply.
+ */
+tokens: number, window: number | null,
+/**
+ * The agent names no window, so `window` is the most that its model takes.
+ */
+assumed: boolean, };
 
 export type Control = { label: string, effect: Effect, } & ({ "kind": "button" } | { "kind": "words" } | { "kind": "tick", on: boolean, } | { "kind": "field", text: string, });
 
@@ -346,6 +393,8 @@ export type FailureCode = "read_only" | "unsupported" | "invalid" | "not_found" 
 
 export type FileStatus = "added" | "changed" | "deleted" | "renamed";
 
+export type Grouping = "day" | "agent" | "model" | "project" | "session";
+
 /**
  * A device's first message. The answer is a `welcome` or a `refused` event.
  */
@@ -419,7 +468,11 @@ runs: Array<Run>,
 /**
  * Terminals that a reboot or a crash took, which `st restore` opens again.
  */
-restorable: Array<Restorable>, };
+restorable: Array<Restorable>,
+/**
+ * Those that agents have reported on, and that have a window still running.
+ */
+subscriptions: Array<SubscriptionUsage>, };
 
 /**
  * What discarding a worktree would take away, each as a phrase.
@@ -613,7 +666,15 @@ percent: number, resets: Timestamp, };
  */
 export type Refusal = "not_paired" | "bad_secret" | "version" | "busy";
 
-export type Reply = { "type": "done" } | { "type": "started", terminal: TerminalId, } | { "type": "directories", directories: Array<string>, } | { "type": "state", state: State, } | { "type": "screen", text: string, cut: boolean, exit_code: number | null, } | { "type": "whole_reply", text: string | null, time: Timestamp | null, latest: boolean, notes: Array<string>, } | { "type": "patch", bytes: string, more: boolean, } | { "type": "upload_started", upload: number, } | { "type": "uploaded", path: string, text: string, } | { "type": "hooks", hooks: Hooks, } | { "type": "run_stopped", stop: RunStop, } | { "type": "project", project: Project, } | { "type": "task_started", terminal: TerminalId, notes: Array<string>, } | { "type": "worktrees", worktrees: Array<WorktreeInfo>, } | { "type": "diff", diff: Diff, } | { "type": "diff_page", page: DiffPage, } | { "type": "merge", merge: MergeResult, } | { "type": "applied", branch: string, } | { "type": "losses", losses: Losses, } | { "type": "discarded", kept: string | null, } | { "type": "clock", clock: Clock, } | { "type": "items", items: Array<Item>, more: boolean, notes: Array<string>, } | { "type": "item", item: Item | null, } | { "type": "last_reply", text: string | null, };
+export type Reply = { "type": "done" } | { "type": "started", terminal: TerminalId, } | { "type": "directories", directories: Array<string>, } | { "type": "state", state: State, } | { "type": "screen", text: string, cut: boolean, exit_code: number | null, } | { "type": "whole_reply", text: string | null, time: Timestamp | null, latest: boolean, notes: Array<string>, } | { "type": "patch", bytes: string, more: boolean, } | { "type": "upload_started", upload: number, } | { "type": "uploaded", path: string, text: string, } | { "type": "hooks", hooks: Hooks, } | { "type": "run_stopped", stop: RunStop, } | { "type": "project", project: Project, } | { "type": "task_started", terminal: TerminalId, notes: Array<string>, } | { "type": "worktrees", worktrees: Array<WorktreeInfo>, } | { "type": "diff", diff: Diff, } | { "type": "diff_page", page: DiffPage, } | { "type": "merge", merge: MergeResult, } | { "type": "applied", branch: string, } | { "type": "losses", losses: Losses, } | { "type": "discarded", kept: string | null, } | { "type": "clock", clock: Clock, } | { "type": "items", items: Array<Item>, more: boolean, notes: Array<string>, } | { "type": "item", item: Item | null, } | { "type": "last_reply", text: string | null, } | { "type": "usage", report: UsageReport,
+/**
+ * The first day, as `2026-12-01`.
+ */
+since: string,
+/**
+ * How many of the cheapest rows are left out.
+ */
+omitted: number, };
 
 export type Request = { "type": "ping" } | { "type": "open_view", view: number, terminal: TerminalId,
 /**
@@ -627,7 +688,11 @@ id?: string,
 /**
  * The person vouches for a screen that the machine does not recognise.
  */
-force?: boolean, } | { "type": "settle", id: string, at: Clock, } | { "type": "clock" } | { "type": "answer", dialog: string, choice: number, } | { "type": "answer_card", card: string, answer: Answer, stamp?: Stamp, } | { "type": "start", cwd: string, agent: AgentKind | null, name: string | null, size: Size | null, } | { "type": "rename", terminal: TerminalId, name: string, } | { "type": "end", terminal: TerminalId, } | { "type": "directories", prefix: string, } | { "type": "upload_start", name: string, size: number, } | { "type": "upload_chunk", upload: number, } | { "type": "upload_finish", upload: number, } | { "type": "upload_cancel", upload: number, } | { "type": "subscribe", subscription: Subscription | null, } | { "type": "set_notifications", notifications: Notifications, } | { "type": "test_push" } | { "type": "hooks_status" } | { "type": "install_hooks", agents: Array<AgentKind>, } | { "type": "set_hooks_auto", on: boolean, } | { "type": "limit_run", run: string, change: LimitChange, } | { "type": "stop_run", run: string, } | { "type": "open_conversation", view: number, of: string, } | { "type": "close_conversation", view: number, } | { "type": "older_items", of: string, before: string, } | { "type": "whole_item", of: string, item: string, } | { "type": "waiting_call", of: string, prompt: string, } | { "type": "last_reply", of: string, } | { "type": "project", cwd: string, } | { "type": "start_task", task: NewTask, } | { "type": "worktrees" } | { "type": "diff", kind: SubjectKind, name: string, part: string | null, } | { "type": "diff_page", diff: string, file: number, from: number, } | { "type": "merge", diff: string, squash: boolean, message: string | null, } | { "type": "apply", diff: string, } | { "type": "losses", worktree: string, } | { "type": "discard", worktree: string, losses: string, } | { "type": "glance" } | { "type": "watch_alerts" } | { "type": "send_keys", terminal: TerminalId, text: string, keys: Array<string>, enter: boolean, force: boolean, stamp: Stamp, } | { "type": "answer_prompt", terminal: TerminalId, prompts: Array<string>, pick: Pick, text: string | null, stamp: Stamp, } | { "type": "start_command", new: NewCommand, stamp: Stamp, } | { "type": "wait", terminal: TerminalId, states: Array<State>, turn: boolean, } | { "type": "read_screen", terminal: TerminalId, history: boolean, } | { "type": "whole_reply", of: string, } | { "type": "patch", diff: string, exact: boolean, from: number, } | { "type": "unpair" };
+force?: boolean, } | { "type": "settle", id: string, at: Clock, } | { "type": "clock" } | { "type": "answer", dialog: string, choice: number, } | { "type": "answer_card", card: string, answer: Answer, stamp?: Stamp, } | { "type": "start", cwd: string, agent: AgentKind | null, name: string | null, size: Size | null, } | { "type": "rename", terminal: TerminalId, name: string, } | { "type": "end", terminal: TerminalId, } | { "type": "directories", prefix: string, } | { "type": "upload_start", name: string, size: number, } | { "type": "upload_chunk", upload: number, } | { "type": "upload_finish", upload: number, } | { "type": "upload_cancel", upload: number, } | { "type": "subscribe", subscription: Subscription | null, } | { "type": "set_notifications", notifications: Notifications, } | { "type": "test_push" } | { "type": "hooks_status" } | { "type": "install_hooks", agents: Array<AgentKind>, } | { "type": "set_hooks_auto", on: boolean, } | { "type": "limit_run", run: string, change: LimitChange, } | { "type": "stop_run", run: string, } | { "type": "open_conversation", view: number, of: string, } | { "type": "close_conversation", view: number, } | { "type": "older_items", of: string, before: string, } | { "type": "whole_item", of: string, item: string, } | { "type": "waiting_call", of: string, prompt: string, } | { "type": "last_reply", of: string, } | { "type": "usage", by: Grouping, days: number,
+/**
+ * An IANA name. Without one that the machine knows, days are the machine's.
+ */
+time_zone: string | null, } | { "type": "project", cwd: string, } | { "type": "start_task", task: NewTask, } | { "type": "worktrees" } | { "type": "diff", kind: SubjectKind, name: string, part: string | null, } | { "type": "diff_page", diff: string, file: number, from: number, } | { "type": "merge", diff: string, squash: boolean, message: string | null, } | { "type": "apply", diff: string, } | { "type": "losses", worktree: string, } | { "type": "discard", worktree: string, losses: string, } | { "type": "glance" } | { "type": "watch_alerts" } | { "type": "send_keys", terminal: TerminalId, text: string, keys: Array<string>, enter: boolean, force: boolean, stamp: Stamp, } | { "type": "answer_prompt", terminal: TerminalId, prompts: Array<string>, pick: Pick, text: string | null, stamp: Stamp, } | { "type": "start_command", new: NewCommand, stamp: Stamp, } | { "type": "wait", terminal: TerminalId, states: Array<State>, turn: boolean, } | { "type": "read_screen", terminal: TerminalId, history: boolean, } | { "type": "whole_reply", of: string, } | { "type": "patch", diff: string, exact: boolean, from: number, } | { "type": "unpair" };
 
 export type Restorable = { id: TerminalId, name: string, cwd: string, command: Array<string>, started: Timestamp,
 /**
@@ -721,6 +786,23 @@ app_url: string,
  */
 mutable: boolean, };
 
+/**
+ * What an agent last reported of its subscription.
+ */
+export type SubscriptionUsage = { agent: AgentKind,
+/**
+ * The directory of the account's transcripts. Null for the usual one.
+ */
+account: string | null,
+/**
+ * Set for a limit that covers only some models.
+ */
+name: string | null, at: Timestamp,
+/**
+ * Shortest first.
+ */
+windows: Array<UsageWindow>, };
+
 export type Task = { id: string, subject: string, done: boolean, };
 
 export type Terminal = { id: TerminalId, name: string, pid: number, cwd: string, command: Array<string>, started: Timestamp,
@@ -801,6 +883,68 @@ result: string | null, failed: boolean, };
  * What a tool call or a notice is about.
  */
 export type Topic = "command" | "edit" | "plan" | "question" | "subagent" | "error" | "interruption" | "compaction";
+
+/**
+ * The provider's four counters, which do not overlap.
+ */
+export type Usage = { input_tokens: number, output_tokens: number, cache_read_input_tokens: number, cache_creation_input_tokens: number, };
+
+/**
+ * What `st usage --json` prints.
+ */
+export type UsageReport = { by: Grouping,
+/**
+ * The time zone that days begin and end in.
+ */
+time_zone: string,
+/**
+ * Days oldest first, and anything else dearest first.
+ */
+rows: Array<UsageRow>, total: UsageSum, subscriptions: Array<SubscriptionUsage>,
+/**
+ * Always false: transcripts at list prices are not the bill.
+ */
+authoritative: boolean, };
+
+export type UsageRow = { key: string, agents: Array<AgentKind>,
+/**
+ * Of a session: the directory that it began in.
+ */
+project: string | null,
+/**
+ * When its latest request was made.
+ */
+last: Timestamp | null, usage: Usage, requests: number,
+/**
+ * Null when a price is missing.
+ */
+usd: number | null,
+/**
+ * The part that has a price.
+ */
+priced_usd: number,
+/**
+ * What these figures leave out.
+ */
+unknown: Array<string>, };
+
+export type UsageSource = "transcripts" | "ledger";
+
+export type UsageSum = { usage: Usage, requests: number,
+/**
+ * Null when a price is missing.
+ */
+usd: number | null,
+/**
+ * The part that has a price.
+ */
+priced_usd: number,
+/**
+ * What these figures leave out.
+ */
+unknown: Array<string>, };
+
+export type UsageWindow = { minutes: number | null, percent: number, resets: Timestamp, };
 
 export type Value = boolean | string;
 

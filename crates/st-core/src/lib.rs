@@ -25,5 +25,6 @@ pub mod summary;
 pub mod text;
 pub mod time;
 pub mod tracker;
+pub mod usage;
 pub mod version;
 pub mod wire;

@@ -8,6 +8,7 @@ use crate::ids::TerminalId;
 use crate::review::Checkout;
 use crate::run::Run;
 use crate::time::Timestamp;
+use crate::usage::{AgentUsage, SubscriptionUsage};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
 pub struct Listing {
@@ -21,6 +22,9 @@ pub struct Listing {
     /// Terminals that a reboot or a crash took, which `st restore` opens again.
     #[serde(default)]
     pub restorable: Vec<Restorable>,
+    /// Those that agents have reported on, and that have a window still running.
+    #[serde(default)]
+    pub subscriptions: Vec<SubscriptionUsage>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
@@ -102,6 +106,33 @@ pub struct Agent {
     pub background: u32,
     /// Codex only.
     pub last_reply: Option<String>,
+    /// Null until its transcript has been read, and while the user has turned reading off.
+    #[serde(default)]
+    pub usage: Option<AgentUsage>,
+}
+
+impl Agent {
+    /// One that nothing has been heard from.
+    pub fn unheard(kind: AgentKind, since: Timestamp) -> Self {
+        Self {
+            kind: kind.name().into(),
+            hooked: false,
+            state: State::Unknown,
+            since,
+            evidence: String::new(),
+            stale: false,
+            session_id: None,
+            error: None,
+            error_message: None,
+            prompt: None,
+            prompts: Vec::new(),
+            subagents: Vec::new(),
+            tasks: Vec::new(),
+            background: 0,
+            last_reply: None,
+            usage: None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, TS)]

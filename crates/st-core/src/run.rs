@@ -292,7 +292,7 @@ impl fmt::Display for Limits {
 }
 
 /// The provider's four counters, which do not overlap.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct Usage {
     pub input_tokens: u64,
     pub output_tokens: u64,

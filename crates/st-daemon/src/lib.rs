@@ -8,11 +8,13 @@ mod hook_upkeep;
 pub mod hub;
 pub mod instance;
 pub mod log;
+mod meter;
 pub mod notifiers;
 pub mod relay;
 mod run;
 mod runs;
 pub mod service;
 mod service_manager;
+pub mod usage;
 
 pub use run::run;

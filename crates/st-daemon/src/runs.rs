@@ -39,6 +39,17 @@ pub async fn follow_all(hub: Hub) {
     }
 }
 
+/// Where each run keeps its transcripts.
+pub fn transcripts(dirs: &st_os::dirs::Dirs) -> Vec<st_usage::Contained> {
+    let of = |run: &RunDir| {
+        let (plan, home) = (Plan::of(run).ok()?, run.mount().join("home"));
+        let root = home.clone();
+        let open = Box::new(move |path: &std::path::Path| st_run::open_in_home(&root, path));
+        Some(st_usage::Contained::new(plan.agent, home, &plan.repository.path, open))
+    };
+    RunDir::all(dirs).iter().filter_map(of).collect()
+}
+
 async fn follow(hub: Hub, terminal: TerminalId, id: String) {
     let followed = async {
         let run = RunDir::open(hub.dirs(), &id)?;

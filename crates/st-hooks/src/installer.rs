@@ -144,24 +144,39 @@ impl Installer {
         if goal != Goal::Uninstall {
             self.keep_copy(true)?;
         }
+        let (plan, result, backups) =
+            self.carry_out(kind, |record| self.plan(kind, goal, record))?;
+        self.report(kind, goal, &plan, &result, backups)
+    }
+
+    /// Returns the plan that was followed, the files as they were read back, and their backups.
+    pub(crate) fn carry_out(
+        &self,
+        kind: AgentKind,
+        make_plan: impl Fn(&Record) -> Result<Plan, Fault>,
+    ) -> Result<(Plan, Vec<Source>, Vec<PathBuf>), Fault> {
+        let unchanged = |plan: Plan| {
+            let files = plan.after.clone();
+            Ok((plan, files, Vec::new()))
+        };
         // With nothing to do, not even the lock file is made.
         let record = Record::read(&self.dirs)?;
-        let plan = self.plan(kind, goal, &record)?;
+        let plan = make_plan(&record)?;
         if plan.is_empty() && record.unfinished.is_empty() {
-            return self.report(kind, goal, &plan, &plan.after, Vec::new());
+            return unchanged(plan);
         }
         let mut locked = LockedRecord::take(&self.dirs)?;
         apply::recover(&mut locked)?;
         for _ in 0..MAX_ATTEMPTS {
-            let plan = self.plan(kind, goal, &locked.record)?;
+            let plan = make_plan(&locked.record)?;
             if plan.is_empty() {
-                return self.report(kind, goal, &plan, &plan.after, Vec::new());
+                return unchanged(plan);
             }
             let Applied::Written(backups) = apply::apply(&mut locked, &plan)? else { continue };
             // An agent that saves its settings just now may have put the old ones back.
-            let again = self.plan(kind, goal, &locked.record)?;
+            let again = make_plan(&locked.record)?;
             if again.is_empty() {
-                return self.report(kind, goal, &plan, &again.before, backups);
+                return Ok((plan, again.before, backups));
             }
         }
         Err(Fault::new(&self.paths(kind)[0], "another program keeps changing it; try again"))
@@ -223,7 +238,7 @@ impl Installer {
         Settings::of(kind).paths(&self.around)
     }
 
-    fn read(&self, kind: AgentKind) -> Result<Vec<Source>, Fault> {
+    pub(crate) fn read(&self, kind: AgentKind) -> Result<Vec<Source>, Fault> {
         self.paths(kind).iter().map(|path| disk::read(path)).collect()
     }
 
@@ -263,7 +278,7 @@ impl Installer {
         Ok(survey)
     }
 
-    fn with_st<T>(&self, work: impl FnOnce(St) -> T) -> T {
+    pub(crate) fn with_st<T>(&self, work: impl FnOnce(St) -> T) -> T {
         // The executable's own path is no match for a symlink: the next upgrade may remove it.
         let around = &self.around;
         let is_alias = |program: &str| {

@@ -21,6 +21,7 @@ mod set;
 mod source;
 mod splice;
 mod status;
+mod status_line;
 mod surroundings;
 #[cfg(test)]
 mod tests;

@@ -41,17 +41,43 @@ impl Plan {
         if !acts {
             return Ok(plan);
         }
-        let originals = originals(editor, st, &plan.before, receipts)?;
         if goal == Goal::Uninstall {
-            return Ok(Self { after: originals, ..plan });
+            return Ok(Self { after: originals(editor, st, &plan.before, receipts)?, ..plan });
         }
         Edited { files: plan.after, notes: plan.notes } = editor.edit(st, goal, &plan.before)?;
-        let left = editor.edit(st, Goal::Uninstall, &plan.after)?.files;
+        plan.with_receipts(editor, st, receipts)
+    }
+
+    /// A plan for an edit to something other than hooks, which `editor` takes out along with them.
+    pub fn leading_to(
+        after: Vec<Source>,
+        editor: &dyn Editor,
+        st: St,
+        before: Vec<Source>,
+        receipts: &Receipts,
+    ) -> Result<Self, Fault> {
+        let survey = editor.survey(st, &before)?;
+        Self { survey, before, after, notes: Vec::new(), receipts: Receipts::new() }
+            .with_receipts(editor, st, receipts)
+    }
+
+    /// An edit that leaves nothing of st's goes all the way back to the originals.
+    fn with_receipts(
+        mut self,
+        editor: &dyn Editor,
+        st: St,
+        receipts: &Receipts,
+    ) -> Result<Self, Fault> {
+        let originals = originals(editor, st, &self.before, receipts)?;
+        let left = editor.edit(st, Goal::Uninstall, &self.after)?.files;
+        if left.iter().zip(&self.after).all(|(left, after)| left.content == after.content) {
+            return Ok(Self { after: originals, ..self });
+        }
         for (at, original) in originals.iter().enumerate() {
-            plan.receipts
+            self.receipts
                 .extend(Receipt::new(&left[..=at], original).map(|it| (original.path.clone(), it)));
         }
-        Ok(plan)
+        Ok(self)
     }
 
     /// Each file that changes, before and after.

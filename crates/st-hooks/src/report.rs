@@ -21,6 +21,8 @@ pub enum Effect {
         to: u32,
     },
     Removed,
+    /// Claude Code's status line was made to report to st, or not to.
+    StatusLine(bool),
 }
 
 #[derive(Clone, Debug)]
@@ -54,6 +56,8 @@ impl Report {
                 format!("{title} hooks were updated from version {from} to {to}")
             }
             Effect::Removed => format!("{title} hooks were removed"),
+            Effect::StatusLine(true) => format!("{title}'s status line was set to report to st"),
+            Effect::StatusLine(false) => format!("{title}'s status line was put back as it was"),
         }
     }
 }

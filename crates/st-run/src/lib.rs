@@ -32,3 +32,4 @@ pub mod work;
 mod workers;
 
 pub use conversation::{open_transcript, read_conversation};
+pub use transcripts::open_in_home;

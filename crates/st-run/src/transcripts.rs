@@ -43,6 +43,14 @@ pub fn capture(run: &RunDir, plan: &Plan) -> Result<Captured> {
     )
 }
 
+/// Any file within the home of a run.
+pub fn open_in_home(home: &Path, path: &Path) -> io::Result<File> {
+    let below = path.strip_prefix(home).map_err(io::Error::other)?;
+    let mut names = Vec::from_iter(below.iter().map(|name| name.to_string_lossy().into_owned()));
+    let name = names.pop().unwrap_or_default();
+    kernel::open_regular(&descend(&File::open(home)?.into(), &names)?, &name)
+}
+
 fn copy_all(
     home: &Path,
     guest: &dyn Guest,

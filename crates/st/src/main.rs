@@ -10,6 +10,7 @@ mod names;
 mod output;
 mod remote;
 mod status;
+mod status_line;
 mod target;
 
 use std::process::ExitCode;
@@ -21,6 +22,7 @@ fn main() -> ExitCode {
     match std::env::args_os().nth(1).as_ref().and_then(|command| command.to_str()) {
         Some("hook") => hook::run(),
         Some("status") => status::run_quickly().unwrap_or_else(cli::run),
+        Some("status-line") => status_line::run(),
         Some(login::REPORT_COMMAND) => login::report(),
         Some(st_term::launch::HOLDER_COMMAND) => match st_term::holder::run() {
             Ok(()) => ExitCode::SUCCESS,

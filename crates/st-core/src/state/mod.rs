@@ -190,6 +190,7 @@ impl AgentState {
             tasks: self.work.tasks.clone(),
             background: self.background(),
             last_reply: self.last_reply.clone(),
+            usage: None,
         })
     }
 

@@ -85,4 +85,6 @@ pub enum News {
     Done,
     /// The kind is in the agent's `error`.
     Failed,
+    /// The limit of a subscription, by name.
+    LimitReset(String),
 }

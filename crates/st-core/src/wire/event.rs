@@ -13,6 +13,7 @@ use crate::listing::{Listing, State};
 use crate::review::{Diff, DiffPage, Losses, MergeResult, Project, WorktreeInfo};
 use crate::run::RunStop;
 use crate::time::Timestamp;
+use crate::usage::UsageReport;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -188,6 +189,13 @@ pub enum Reply {
     },
     LastReply {
         text: Option<String>,
+    },
+    Usage {
+        report: Box<UsageReport>,
+        /// The first day, as `2026-12-01`.
+        since: String,
+        /// How many of the cheapest rows are left out.
+        omitted: u32,
     },
 }
 

@@ -22,11 +22,13 @@ pub use request::*;
 /// Raised only for a change that an older reader would misunderstand.
 pub const VERSION: u32 = 1;
 /// `Welcome::features`. docs/protocol.md says what each one adds.
-pub const FEATURES: &[&str] = &["cards", "review", "stamps", "view_history", CONVERSATIONS, DESK];
+pub const FEATURES: &[&str] =
+    &["cards", "review", "stamps", "view_history", CONVERSATIONS, DESK, USAGE];
 /// The feature that commands on another computer need.
 pub const DESK: &str = "desk";
-/// The feature that a machine leaves out while its user has turned reading off.
+/// The features that a machine leaves out while its user has turned reading off.
 pub const CONVERSATIONS: &str = "conversations";
+pub const USAGE: &str = "usage";
 pub const NOISE_SUITE: &str = "Noise_IK_25519_ChaChaPoly_SHA256";
 pub const NOISE_PROLOGUE: &str = "st-link/1";
 

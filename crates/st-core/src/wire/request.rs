@@ -9,6 +9,7 @@ use crate::ids::TerminalId;
 use crate::listing::State;
 use crate::review::SubjectKind;
 use crate::run::LimitChange;
+use crate::usage::Grouping;
 
 /// Every message after `Hello`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
@@ -180,6 +181,13 @@ pub enum Request {
     LastReply {
         of: String,
     },
+    /// Gives `st usage` for the last `days` days, today included.
+    Usage {
+        by: Grouping,
+        days: u16,
+        /// An IANA name. Without one that the machine knows, days are the machine's.
+        time_zone: Option<String>,
+    },
     /// What a worktree made from `cwd` would begin with.
     Project {
         cwd: String,
@@ -283,6 +291,7 @@ impl Request {
                 | Self::LastReply { .. }
                 | Self::WholeReply { .. }
                 | Self::Patch { .. }
+                | Self::Usage { .. }
                 | Self::Worktrees
                 | Self::Diff { .. }
                 | Self::DiffPage { .. }

@@ -123,6 +123,7 @@ impl Simulation {
                     News::Waiting(_) => "waiting".into(),
                     News::Done => "done".into(),
                     News::Failed => format!("failed:{}", announcement.agent.error.unwrap()),
+                    other => panic!("the tracker announced {other:?}"),
                 }),
             }
         }

@@ -112,7 +112,7 @@ impl Source {
         Transcript::find(self.agent, Path::new(directory), self.session.as_ref()?)
     }
 
-    fn open_in_run(&self, dirs: &Dirs, run: &str) -> Result<Option<std::fs::File>> {
+    pub(crate) fn open_in_run(&self, dirs: &Dirs, run: &str) -> Result<Option<std::fs::File>> {
         st_run::open_transcript(&RunDir::open(dirs, run)?, self.session.as_deref())
     }
 }

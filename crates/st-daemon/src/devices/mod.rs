@@ -26,6 +26,7 @@ mod terminals;
 mod typing;
 mod unseen;
 mod uploads;
+mod usage;
 mod view;
 mod watched;
 mod wording;

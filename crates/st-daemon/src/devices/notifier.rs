@@ -9,11 +9,13 @@ use anyhow::Result;
 use st_core::agent::AgentKind;
 use st_core::listing::{Agent, Listing, Prompt, PromptKind};
 use st_core::tracker::{Announcement, News};
+use st_core::usage::UsageWindow;
 use st_core::wire::{Alert, PushKind};
 use st_link::push::Notice;
 use st_os::clock;
+use tokio::sync::watch;
 
-use super::wording::{plain_text, with_durations};
+use super::wording::{plain_text, time_until, with_durations};
 use super::{Devices, desktop};
 use crate::config::Config;
 use crate::hub::announcements::PendingAnnouncement;
@@ -22,6 +24,7 @@ use crate::notifiers;
 pub const TEST_BODY: &str = "Notifications from this machine work.";
 /// A bell costs less than a push, so it waits at most this long after a key.
 const PRESENCE_FOR_ALERTS: Duration = Duration::from_secs(3);
+const LIMIT_WAIT: Duration = Duration::from_secs(2);
 
 struct Notifier {
     devices: Devices,
@@ -85,6 +88,7 @@ impl Notifier {
         if !self.outlasts_typing(announcement, presence.min(PRESENCE_FOR_ALERTS)).await {
             return Ok(());
         }
+        await_limit(announcement, shared.hub.listing()).await;
         let (kind, title, body) = words(announcement, &shared.hub.listing().borrow());
         let alert = Alert { kind, terminal: announcement.terminal.clone(), title, body };
         shared.alerts.raise(alert.clone());
@@ -170,9 +174,24 @@ fn find<'a>(
     Some((&found.agent, directory))
 }
 
+/// The window of its subscription that the agent has used up.
+fn limit(announcement: &Announcement, listing: &Listing) -> Option<UsageWindow> {
+    find(announcement, listing)?.0.usage.as_ref()?.limit
+}
+
+/// An agent reports a failure just before it writes down the limit that caused it.
+async fn await_limit(announcement: &Announcement, mut listing: watch::Receiver<Arc<Listing>>) {
+    let error = &announcement.agent.error;
+    if announcement.news == News::Failed && error.as_ref().is_some_and(|it| it.contains("limit")) {
+        let is_known = listing.wait_for(|listing| limit(announcement, listing).is_some());
+        let _ = tokio::time::timeout(LIMIT_WAIT, is_known).await;
+    }
+}
+
 fn is_still_true(announcement: &Announcement, listing: &Listing) -> bool {
     let then = &announcement.agent;
     match (find(announcement, listing), &announcement.news) {
+        (_, News::LimitReset(_)) => true,
         (Some((now, _)), News::Waiting(prompt)) => now.prompts.iter().any(|it| it.id == prompt.id),
         (Some((now, _)), _) => (now.state, now.since) == (then.state, then.since),
         // A one-shot agent exits with its turn, and that turn has still ended.
@@ -196,8 +215,16 @@ fn words(announcement: &Announcement, listing: &Listing) -> (PushKind, String, S
             let body = reply.unwrap_or_else(|| format!("{program} has finished."));
             (PushKind::Done, format!("{name} is done"), body)
         }
+        News::LimitReset(limit) => {
+            (PushKind::Done, format!("{name} can go on"), format!("{program}'s {limit} has reset."))
+        }
         News::Failed => {
-            let error = agent.error.as_deref().unwrap_or("an error").replace('_', " ");
+            let error = match limit(announcement, listing) {
+                Some(limit) => {
+                    format!("limit reached, resets in {}", time_until(limit.resets, clock::wall()))
+                }
+                None => agent.error.as_deref().unwrap_or("an error").replace('_', " "),
+            };
             (PushKind::Failed, format!("{name} failed"), format!("{program} stopped: {error}"))
         }
     }

@@ -17,7 +17,7 @@ use super::session::Outbox;
 use super::typing::{HELD_UP, Input, InputQueue, Keys};
 use super::uploads::Uploads;
 use super::view::View;
-use super::{Devices, directories, notifier, reviews, runs, scripts, tasks, terminals};
+use super::{Devices, directories, notifier, reviews, runs, scripts, tasks, terminals, usage};
 use crate::hub::Message;
 
 /// Open views on one connection. One more is refused, so that all of a device's connections
@@ -288,6 +288,7 @@ async fn carry_out_slowly(
         Request::WholeItem { of, item } => conversations::whole_item(hub, &of, item).await,
         Request::WaitingCall { of, prompt } => conversations::waiting_call(hub, &of, &prompt).await,
         Request::LastReply { of } => conversations::last_reply(hub, &of).await,
+        Request::Usage { by, days, time_zone } => usage::report(hub, by, days, time_zone).await,
         Request::Project { cwd } => reviews::project(hub, &cwd).await,
         Request::StartTask { task } => tasks::start(hub, task).await,
         Request::Worktrees => reviews::worktrees(hub).await,

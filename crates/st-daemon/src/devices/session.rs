@@ -248,7 +248,9 @@ async fn send(sender: &mut Sender, event: &Event, body: &[u8]) -> Result<()> {
 /// With a mistake in the settings, conversations are offered, and opening one shows the mistake.
 pub fn features() -> Vec<String> {
     let reads = Config::load().unwrap_or_default().read_conversations;
-    let offered = wire::FEATURES.iter().filter(|&&name| reads || name != wire::CONVERSATIONS);
+    let offered = wire::FEATURES
+        .iter()
+        .filter(|&&name| reads || ![wire::CONVERSATIONS, wire::USAGE].contains(&name));
     offered.map(|&name| name.into()).collect()
 }
 

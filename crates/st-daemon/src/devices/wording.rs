@@ -35,14 +35,15 @@ pub fn with_durations(text: &str, now: Timestamp) -> String {
     for part in parts {
         let (raw, rest) = part.split_at(part.find('Z').map_or(0, |end| end + 1));
         shown += &match serde_json::from_value::<Timestamp>(raw.into()) {
-            Ok(time) => format!(" for {}{rest}", span(time.since(now).as_secs().div_ceil(60))),
+            Ok(time) => format!(" for {}{rest}", time_until(time, now)),
             Err(_) => format!(" until {part}"),
         };
     }
     shown
 }
 
-fn span(minutes: u64) -> String {
+pub fn time_until(time: Timestamp, now: Timestamp) -> String {
+    let minutes = time.since(now).as_secs().div_ceil(60);
     match (minutes / (24 * 60), minutes / 60 % 24, minutes % 60) {
         (0, 0, minutes) => format!("{minutes}m"),
         (0, hours, minutes) => format!("{hours}h {minutes}m"),

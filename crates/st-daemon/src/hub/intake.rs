@@ -30,6 +30,8 @@ impl Hub {
     }
 
     pub(super) fn read_spool(&self) {
+        // Whatever has the spool read, such as a hook or a status line, may follow a request.
+        self.0.unmetered.notify_one();
         let mut knowledge = self.knowledge();
         let batch = knowledge.spool.read();
         if batch.lost {

@@ -25,6 +25,7 @@ use super::probes::Probes;
 use super::spool::Spool;
 use super::waits::Waits;
 use crate::conversations::Source;
+use crate::meter::Spend;
 
 pub struct Knowledge {
     pub tracker: Tracker,
@@ -39,6 +40,7 @@ pub struct Knowledge {
     /// What the tracker has asked for, and nobody has done yet.
     pub effects: Vec<Effect>,
     pub announcements: Queue,
+    pub spend: Spend,
     pub unpublished: bool,
 }
 
@@ -83,6 +85,7 @@ impl Knowledge {
             outside_panes: OutsidePanes::default(),
             effects: Vec::new(),
             announcements: Queue::default(),
+            spend: Spend::default(),
             unpublished: true,
         }
     }
@@ -143,7 +146,8 @@ impl Knowledge {
                 started: record.started,
                 exit_code: *exit_code,
                 run_id: record.run_id.clone(),
-                agent: self.agent(&record.id).map(|agent| followed.choices.add_to(agent)),
+                agent: (self.agent(&record.id))
+                    .map(|it| self.with_usage(Some(&record.id), followed.choices.add_to(it))),
                 git: checkout.clone(),
             }
         });
@@ -151,6 +155,7 @@ impl Knowledge {
         terminals.sort_by_key(|terminal| (urgency(terminal.agent.as_ref()), terminal.started));
         let mut elsewhere = self.tracker.elsewhere();
         for other in &mut elsewhere {
+            other.agent = self.with_usage(None, other.agent.clone());
             other.cwd = process::cwd(other.pid).map(|cwd| cwd.to_string_lossy().into());
         }
         self.outside_panes.add_to(&mut elsewhere);
@@ -158,9 +163,10 @@ impl Knowledge {
         Listing {
             terminals,
             elsewhere,
-            notices: self.notices.values().flatten().cloned().collect(),
+            notices: self.notices.values().flatten().chain(&self.spend.problems).cloned().collect(),
             runs: self.terminals.values().filter_map(|followed| followed.run.clone()).collect(),
             restorable: self.memory.restorable(),
+            subscriptions: self.spend.subscriptions.clone(),
         }
     }
 }

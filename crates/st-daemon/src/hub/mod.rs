@@ -24,6 +24,7 @@ mod shortage;
 mod spool;
 mod tmux;
 mod upkeep;
+mod usage;
 mod waits;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -62,6 +63,7 @@ struct Shared {
     announced: Notify,
     tellable: Notify,
     uncounted: Notify,
+    unmetered: Notify,
     /// Held while the state files are written, so that an older state never lands last.
     saving: Mutex<()>,
 }
@@ -79,6 +81,7 @@ impl Hub {
             announced: Notify::new(),
             tellable: Notify::new(),
             uncounted: Notify::new(),
+            unmetered: Notify::new(),
             saving: Mutex::new(()),
         }));
         hub.resume().await;
@@ -86,6 +89,7 @@ impl Hub {
         tokio::spawn(hub.clone().keep_current());
         tokio::spawn(hub.clone().keep_saved());
         tokio::spawn(hub.clone().keep_counted());
+        tokio::spawn(hub.clone().keep_metered());
         hub
     }
 

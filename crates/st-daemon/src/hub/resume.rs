@@ -195,7 +195,9 @@ fn is_still_true(announcement: &Announcement, knowledge: &Knowledge) -> bool {
         None => (knowledge.tracker.elsewhere().into_iter())
             .find_map(|other| (Some(other.pid) == announcement.pid).then_some(other.agent)),
     };
-    agent.is_some_and(|agent| match &announcement.news {
+    let Some(agent) = agent else { return matches!(announcement.news, News::LimitReset(_)) };
+    match &announcement.news {
+        News::LimitReset(_) => true,
         // The run behind a limit has not been read yet.
         News::Waiting(prompt) if prompt.kind == PromptKind::Limit => true,
         News::Waiting(prompt) => agent.prompts.iter().any(|open| open.id == prompt.id),
@@ -203,5 +205,5 @@ fn is_still_true(announcement: &Announcement, knowledge: &Knowledge) -> bool {
             matches!(agent.state, State::Done | State::Failed)
                 && agent.since == announcement.agent.since
         }
-    })
+    }
 }

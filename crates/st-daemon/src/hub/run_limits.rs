@@ -50,7 +50,8 @@ impl Knowledge {
         let Some((run, reached)) = self.limit_reached(terminal) else {
             return agent.map(|agent| self.after_limit(terminal, agent));
         };
-        let mut agent = agent.unwrap_or_else(|| unheard_claude(reached));
+        // The sandbox can withhold its hooks, but not the gate's word.
+        let mut agent = agent.unwrap_or_else(|| Agent::unheard(AgentKind::Claude, reached.since));
         agent.prompts.push(Prompt {
             id: format!("limit-{}-{}", run.id, reached.number),
             kind: PromptKind::Limit,
@@ -99,26 +100,5 @@ impl Knowledge {
             _ => false,
         };
         !matches!(news, News::Waiting(_)) && (was_refused || self.limit_reached(terminal).is_some())
-    }
-}
-
-/// The sandbox can withhold its hooks, but not the gate's word.
-fn unheard_claude(reached: &LimitReached) -> Agent {
-    Agent {
-        kind: AgentKind::Claude.name().into(),
-        hooked: false,
-        state: State::Unknown,
-        since: reached.since,
-        evidence: String::new(),
-        stale: false,
-        session_id: None,
-        error: None,
-        error_message: None,
-        prompt: None,
-        prompts: Vec::new(),
-        subagents: Vec::new(),
-        tasks: Vec::new(),
-        background: 0,
-        last_reply: None,
     }
 }

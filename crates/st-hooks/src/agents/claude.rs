@@ -6,6 +6,7 @@ use st_core::agent::AgentKind;
 use super::Settings;
 use crate::command::Shell;
 use crate::editor::groups::{Extra, Groups, disable_all_hooks};
+use crate::editor::status_line::WithStatusLine;
 use crate::managed::{Policy, Switch, json_is, system_directory};
 use crate::set::{Event, HookSet};
 use crate::source::{Fault, Source};
@@ -37,7 +38,7 @@ pub static SETTINGS: Settings = Settings {
     files: &["settings.json"],
     oldest: None,
     policy: Some(policy),
-    editor: &Groups {
+    editor: &WithStatusLine(Groups {
         set: HookSet {
             agent: AgentKind::Claude,
             version: 2,
@@ -47,7 +48,7 @@ pub static SETTINGS: Settings = Settings {
         },
         rejects: &[Extra::Comment, Extra::TrailingComma],
         switched_off: disable_all_hooks,
-    },
+    }),
 };
 
 const SWITCHES: &[Switch] = &[

@@ -2,6 +2,7 @@
 
 pub mod groups;
 pub mod plugin;
+pub mod status_line;
 
 use std::path::PathBuf;
 

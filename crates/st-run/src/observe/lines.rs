@@ -2,16 +2,12 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::Read;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use st_core::text::one_line;
-
-/// A longer line is passed over, as a malformed record.
-const MAX_LINE: usize = 16 << 20;
-const BUFFER: usize = 256 << 10;
 
 #[derive(Clone, Copy)]
 pub struct Place<'a> {
@@ -49,30 +45,13 @@ pub fn each_line<'a>(
     file: impl Read,
     mut each: impl FnMut(Place<'a>, Option<&[u8]>) -> Result<()>,
 ) -> Result<()> {
-    let mut reader = BufReader::with_capacity(BUFFER, file);
-    let (mut start, mut too_long, mut place) = (Vec::new(), false, Place { path, line: 1 });
-    loop {
-        let buffer = reader.fill_buf().with_context(|| format!("cannot read {}", name(path)))?;
-        let end = memchr::memchr(b'\n', buffer);
-        let (part, at_end) = (&buffer[..end.unwrap_or(buffer.len())], buffer.is_empty());
-        // Most lines lie whole in the buffer and are not copied.
-        let in_buffer = end.is_some() && start.is_empty();
-        too_long |= start.len() + part.len() > MAX_LINE;
-        if !in_buffer && !too_long {
-            start.extend_from_slice(part);
-        }
-        if end.is_some() || at_end {
-            let line = if in_buffer { part } else { &start };
-            if too_long || !line.trim_ascii().is_empty() {
-                each(place, (!too_long).then_some(line))?;
-            }
-            start.clear();
-            (too_long, place.line) = (false, place.line + 1);
-        }
-        if at_end {
-            return Ok(());
-        }
-        let used = part.len() + usize::from(end.is_some());
-        reader.consume(used);
-    }
+    let mut place = Place { path, line: 0 };
+    let read = st_usage::lines::each_line(file, |line| {
+        place.line += 1;
+        if line.is_blank() { Ok(()) } else { each(place, line.bytes) }
+    });
+    read.map_err(|error| match error.is::<std::io::Error>() {
+        true => error.context(format!("cannot read {}", name(path))),
+        false => error,
+    })
 }

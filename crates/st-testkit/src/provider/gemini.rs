@@ -15,7 +15,8 @@ pub fn content(request: &Request, reply: &Reply, calls: &[Call]) -> Wire {
         last["usageMetadata"] = json!({
             "promptTokenCount": input,
             "cachedContentTokenCount": cache_read,
-            "candidatesTokenCount": output,
+            "candidatesTokenCount": output - reply.reasoning,
+            "thoughtsTokenCount": reply.reasoning,
             "totalTokenCount": input + output,
         });
         last

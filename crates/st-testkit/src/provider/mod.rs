@@ -29,6 +29,8 @@ struct Shared {
     scripts: Mutex<Vec<Script>>,
     responders: Mutex<Vec<Responder>>,
     requests: Mutex<Vec<Request>>,
+    /// `None` until `vary_usage`.
+    served: Mutex<Option<Vec<(Request, Usage)>>>,
 }
 
 struct Script {
@@ -65,6 +67,16 @@ impl Provider {
     /// Lets `choose` answer any request, ahead of the scripts and of earlier calls to this.
     pub fn respond(&self, choose: impl Fn(&Request) -> Option<Reply> + Send + Sync + 'static) {
         self.shared.responders.lock().unwrap().push(Arc::new(choose));
+    }
+
+    /// From now on each message has usage figures of its own, with cached and reasoning tokens.
+    pub fn vary_usage(&self) {
+        self.shared.served.lock().unwrap().get_or_insert_default();
+    }
+
+    /// The provider's own count: each request that got a message since `vary_usage`, with its figures.
+    pub fn served(&self) -> Vec<(Request, Usage)> {
+        self.shared.served.lock().unwrap().clone().unwrap_or_default()
     }
 
     /// Every request so far, in order of arrival.
@@ -121,7 +133,23 @@ impl Shared {
         self.requests.lock().unwrap().push(request.clone());
         let responders = self.responders.lock().unwrap().clone();
         let chosen = responders.iter().rev().find_map(|choose| choose(request));
-        chosen.or_else(|| self.scripted(request)).unwrap_or_else(|| Reply::unscripted(request))
+        let mut reply =
+            chosen.or_else(|| self.scripted(request)).unwrap_or_else(|| Reply::unscripted(request));
+        if let (Some(served), Some(api)) = (&mut *self.served.lock().unwrap(), request.api())
+            && reply.failure.is_none()
+        {
+            let number = served.len() as u64 + 1;
+            let writes = matches!(api, Api::Anthropic | Api::OpenAiResponses);
+            reply.reasoning = 40 + number;
+            reply.usage = Usage {
+                input: 1000 + 101 * number,
+                output: 200 + 13 * number,
+                cache_read: 9000 + 1009 * number,
+                cache_creation: u64::from(writes) * (500 + 7 * number),
+            };
+            served.push((request.clone(), reply.usage));
+        }
+        reply
     }
 
     fn scripted(&self, request: &Request) -> Option<Reply> {

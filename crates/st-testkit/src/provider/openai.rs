@@ -19,6 +19,7 @@ pub fn chat_completion(request: &Request, reply: &Reply, calls: &[Call]) -> Wire
         last["usage"] = json!({
             "prompt_tokens": input, "completion_tokens": output, "total_tokens": input + output,
             "prompt_tokens_details": cached(reply.usage),
+            "completion_tokens_details": {"reasoning_tokens": reply.reasoning},
         });
         last
     };
@@ -82,6 +83,7 @@ pub fn response(reply: &Reply, calls: &[Call]) -> Wire {
     let usage = json!({
         "input_tokens": input, "output_tokens": output, "total_tokens": input + output,
         "input_tokens_details": cached(reply.usage),
+        "output_tokens_details": {"reasoning_tokens": reply.reasoning},
     });
     tail.push(json!({"type": "response.completed", "response": {"id": id, "usage": usage}}));
     Wire::events(&head, &tail)

@@ -14,8 +14,10 @@ pub struct Reply {
     pub(super) text: Option<String>,
     calls: Vec<Ask>,
     pub(super) usage: Usage,
+    /// The part of the output that went on reasoning.
+    pub(super) reasoning: u64,
     pub(super) headers: Vec<(String, String)>,
-    failure: Option<(u16, String)>,
+    pub(super) failure: Option<(u16, String)>,
     raw: Option<Wire>,
     pub(super) hold: Option<Hold>,
     pub(super) delay: Option<Hold>,

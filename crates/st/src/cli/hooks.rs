@@ -12,6 +12,8 @@ use st_os::dirs::Dirs;
 
 use crate::{hook, output};
 
+const DRY_RUN: &str = "This was a dry run: nothing was changed.";
+
 #[derive(Subcommand)]
 pub enum Command {
     /// Add st's hooks to each agent's settings, or bring them up to date
@@ -32,6 +34,15 @@ pub enum Command {
     },
     /// Show or choose whether `st agent` updates outdated hooks when it starts
     Auto { switch: Option<Switch> },
+    /// Show or choose whether Claude Code's status line tells st of your subscription's limits
+    ///
+    /// st keeps only numbers, the model and the session's id. A status line of your own goes on working.
+    StatusLine {
+        switch: Option<Switch>,
+        /// Print the diff and change nothing
+        #[arg(long, requires = "switch")]
+        dry_run: bool,
+    },
     /// Read an agent's payload from standard input, and print what `st hook` would send for it
     Explain { agent: AgentKind },
 }
@@ -79,6 +90,7 @@ pub fn run(command: Command) -> Result<ExitCode> {
         Command::Uninstall(selection) => return Ok(change(&installer, Goal::Uninstall, selection)),
         Command::Status { json: true } => output::print_json(&installer.status())?,
         Command::Status { json: false } => show(&installer.status()),
+        Command::StatusLine { switch, dry_run } => status_line(&installer, switch, dry_run)?,
         Command::Auto { switch } => {
             if let Some(switch) = switch {
                 installer.set_auto(switch == Switch::On)?;
@@ -87,6 +99,26 @@ pub fn run(command: Command) -> Result<ExitCode> {
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn status_line(installer: &Installer, switch: Option<Switch>, dry_run: bool) -> Result<()> {
+    if let Some(switch) = switch {
+        let (report, diff) = installer.switch_status_line(switch == Switch::On, dry_run)?;
+        tell(&report, &diff);
+        if !report.files.is_empty() {
+            if dry_run {
+                output::say(DRY_RUN);
+            }
+            return Ok(());
+        }
+    }
+    print(match installer.has_status_line()? {
+        true => "Claude Code's status line reports to st.",
+        false => {
+            "Claude Code's status line does not report to st. To have it: st hooks status-line on"
+        }
+    });
+    Ok(())
 }
 
 /// What to say the first time that there are agents without hooks.
@@ -191,7 +223,7 @@ fn conclude(goal: Goal, dry_run: bool, refused: bool, reports: &[Report]) {
     let unchanged = reports.iter().filter(|report| report.effect == Effect::Unchanged);
     let unchanged = unchanged.map(|report| report.agent.title()).collect::<Vec<_>>().join(", ");
     match goal {
-        _ if changed && dry_run => output::say("This was a dry run: nothing was changed."),
+        _ if changed && dry_run => output::say(DRY_RUN),
         Goal::Uninstall if changed || refused => {}
         Goal::Uninstall => print("Nothing to do: no hooks are installed."),
         _ if changed => {

@@ -29,6 +29,7 @@ mod search;
 mod send;
 mod shell_init;
 mod top;
+mod usage;
 mod wait;
 mod worktrees;
 
@@ -78,6 +79,8 @@ enum Command {
     Log(log::Args),
     /// Find text in the conversations and histories of all terminals
     Search(search::Args),
+    /// Add up the tokens and cost in all agents' transcripts
+    Usage(usage::Args),
     /// Wait for the end of a turn, a state, text on the screen, or the end of the program
     Wait(wait::Args),
     /// Give a terminal another name
@@ -161,6 +164,7 @@ fn carry_out(command: Command) -> Result<ExitCode> {
         Command::Reply(args) => reply::run(args),
         Command::Log(args) => log::run(args),
         Command::Search(args) => search::run(args),
+        Command::Usage(args) => usage::run(args),
         Command::Wait(args) => wait::run(args),
         Command::Kill(args) => kill::run(args),
         Command::Worktrees(args) => worktrees::run(args),

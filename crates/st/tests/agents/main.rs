@@ -12,3 +12,4 @@ mod together;
 mod tour;
 mod typing;
 mod unhooked;
+mod usage;

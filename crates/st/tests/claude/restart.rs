@@ -25,18 +25,21 @@ fn killing_the_daemon_mid_turn_loses_nothing(rig: &Rig) {
     let window = rig.home.pty(&["st", "attach", &claude.id]);
     rig.turn(&claude, "run it", [Reply::shell("touch a").held(&hold), Reply::text("All over.")]);
     hold.wait_reached();
-    let working = claude.wait_state(State::Working);
+    claude.wait_state(State::Working);
+    // Each daemon reads the usage afresh, a moment after it starts.
+    let stored = || st_core::listing::Agent { usage: None, ..claude.listed().agent.unwrap() };
+    let working = stored();
     kill_daemon(rig);
-    assert_eq!(claude.listed().agent.as_ref(), Some(&working));
+    assert_eq!(stored(), working);
 
     // The dialog opens while no daemon runs.
     kill_daemon(rig);
     hold.release();
     window.wait_text("Do you want to proceed?");
     wait_dialog(&claude, "touch a");
-    let waiting = claude.listed().agent;
+    let waiting = stored();
     kill_daemon(rig);
-    assert_eq!(claude.listed().agent, waiting);
+    assert_eq!(stored(), waiting);
 
     // And so do the answer and the end of the turn.
     kill_daemon(rig);

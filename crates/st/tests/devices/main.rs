@@ -20,6 +20,7 @@ mod terminals;
 mod timing;
 #[cfg(target_os = "linux")]
 mod told_once;
+mod usage;
 
 use st_testkit::{Home, free_address};
 

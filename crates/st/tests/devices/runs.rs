@@ -74,5 +74,13 @@ fn a_phone_is_told_once_of_a_limit_and_can_raise_it_and_stop_the_run() {
     let table = listed(" stopped ");
     assert!(table.contains(&format!("contained run {}", run.id)) && !table.contains("exited"));
     let report = run.st("report", &["--json"]).json();
+    let counted = || site.home.st(&["usage", "--by", "project", "--json"]).json();
+    assert_eq!(counted()["rows"][0]["key"], site.home.project().to_str().unwrap());
+    assert_eq!(counted()["total"]["usage"]["output_tokens"], 5);
+    let elsewhere = site.home.write("elsewhere.jsonl", include_str!("../gate/recorded/root.jsonl"));
+    let link = run.dir().mount().join("home/.claude/projects/-home-user-project/link.jsonl");
+    std::os::unix::fs::symlink(elsewhere, link).unwrap();
+    assert_eq!(counted()["total"]["usage"]["output_tokens"], 5);
+    assert!(counted()["total"]["unknown"][0].as_str().unwrap().starts_with("cannot read"));
     assert!(report["gate"]["limit_changes"][0]["by"].as_str().unwrap().starts_with("device "));
 }

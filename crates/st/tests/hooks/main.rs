@@ -13,6 +13,7 @@ mod manual;
 mod plugins;
 mod print;
 mod status;
+mod status_line;
 mod upkeep;
 
 use std::collections::BTreeMap;

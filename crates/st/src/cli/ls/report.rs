@@ -4,25 +4,33 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
+use jiff::tz::TimeZone;
 use st_core::agent::AgentKind;
 use st_core::listing::{Agent, Elsewhere, Listing, PromptKind, State, Terminal};
 use st_core::review::Checkout;
 use st_core::run::Run;
 use st_core::text::one_line;
 use st_core::time::Timestamp;
+use st_core::usage::AgentUsage;
 use st_hooks::Installer;
 use st_os::dirs::Dirs;
 
-use super::table::{Cell, Look, cut, lay_out};
+use super::table::{Cell, Look, cut, lay_out, leave_out, make_room};
 
 const DIM: &str = "2";
-const HEADINGS: [&str; 7] = ["NAME", "ID", "AGENT", "STATE", "FOR", "DIRECTORY", "DETAIL"];
+const HEADINGS: [&str; 10] =
+    ["NAME", "ID", "AGENT", "STATE", "FOR", "COST", "CONTEXT", "DIRECTORY", "BRANCH", "DETAIL"];
+/// Places in `HEADINGS`.
+const USAGE: [usize; 2] = [5, 6];
+const DIRECTORY: usize = 7;
+const BRANCH: usize = 8;
+/// Beside cost and context, the directory and then the branch give way to this much of the detail.
+const LEAST_DETAIL: usize = 30;
 /// In a window, a name and a directory each get at most this share of the width.
 const SHARE: usize = 5;
 
 struct Context {
     now: Timestamp,
-    home: Option<std::path::PathBuf>,
     /// The columns that a name or a directory may take.
     room: usize,
 }
@@ -30,11 +38,8 @@ struct Context {
 pub fn lines(dirs: &Dirs, listing: &Listing, look: Look) -> Vec<String> {
     let context = Context {
         now: st_os::clock::wall(),
-        home: st_os::dirs::home().ok(),
         room: look.width.map_or(usize::MAX, |width| (width / SHARE).max(12)),
     };
-    let mut rows =
-        vec![(HEADINGS.map(|heading| Cell::new(heading, DIM)), Cell::new("BRANCH", DIM))];
     let mut listed: Vec<_> = (listing.terminals.iter())
         .map(|terminal| {
             let row =
@@ -50,8 +55,7 @@ pub fn lines(dirs: &Dirs, listing: &Listing, look: Look) -> Vec<String> {
         )
     }));
     listed.sort_by_key(|(agent, _)| agent.is_none_or(|agent| agent.state != State::Waiting));
-    rows.extend(listed.into_iter().map(|(_, row)| row));
-    rows.extend(listing.restorable.iter().map(|lost| {
+    listed.extend(listing.restorable.iter().map(|lost| {
         let row = [
             context.name(&lost.name),
             Cell::new(lost.id.as_str(), DIM),
@@ -61,19 +65,27 @@ pub fn lines(dirs: &Dirs, listing: &Listing, look: Look) -> Vec<String> {
             context.directory(Some(&lost.cwd)),
             Cell::new(&lost.command.join(" "), DIM),
         ];
-        (row, context.branch(None))
+        (None, (row, context.branch(None)))
     }));
+
+    let has_usage = listed.iter().any(|(agent, _)| agent.is_some_and(|it| it.usage.is_some()));
+    let mut rows = vec![HEADINGS.map(|heading| Cell::new(heading, DIM))];
+    rows.extend(listed.into_iter().map(|(agent, (row, branch))| {
+        let [name, id, kind, state, age, place, detail] = row;
+        let [cost, context] = usage_texts(agent).map(|text| Cell::new(&text, ""));
+        [name, id, kind, state, age, cost, context, place, branch, detail]
+    }));
+    if listing.terminals.iter().all(|terminal| terminal.git.is_none()) {
+        leave_out(&mut rows, BRANCH);
+    }
+    match has_usage {
+        true => make_room(&mut rows, &[DIRECTORY, BRANCH], LEAST_DETAIL, look),
+        false => USAGE.into_iter().for_each(|column| leave_out(&mut rows, column)),
+    }
 
     let mut lines = match rows.len() {
         1 => vec!["No terminals. Start one with st, or with st new claude.".into()],
-        _ if listing.terminals.iter().any(|terminal| terminal.git.is_some()) => {
-            let wide =
-                rows.into_iter().map(|([name, id, agent, state, age, place, detail], branch)| {
-                    [name, id, agent, state, age, place, branch, detail]
-                });
-            lay_out(&wide.collect::<Vec<_>>(), look)
-        }
-        _ => lay_out(&rows.into_iter().map(|(row, _)| row).collect::<Vec<_>>(), look),
+        _ => lay_out(&rows, look),
     };
     let notes = notes(dirs, listing);
     lines.extend((!notes.is_empty()).then(String::new));
@@ -88,7 +100,9 @@ fn notes(dirs: &Dirs, listing: &Listing) -> Vec<String> {
     let lost = (!listing.restorable.is_empty()).then(|| {
         "A reboot or a crash closed the lost terminals. st restore reopens them; st kill forgets one.".into()
     });
-    hints.into_iter().chain(lost).chain(listing.notices.iter().cloned()).collect()
+    let subscriptions =
+        listing.subscriptions.iter().map(|it| it.text(st_os::clock::wall(), &TimeZone::system()));
+    subscriptions.chain(hints).chain(lost).chain(listing.notices.iter().cloned()).collect()
 }
 
 /// No hook runs before a folder is trusted, and some agents run none before their first prompt.
@@ -172,18 +186,27 @@ impl Context {
         Cell::new(&cut(name, self.room), "1")
     }
 
-    /// Keeps the end, which tells directories apart.
     fn directory(&self, cwd: Option<&str>) -> Cell {
-        let cwd = cwd.unwrap_or("-");
-        let shown = match self.home.as_ref().and_then(|home| Path::new(cwd).strip_prefix(home).ok())
-        {
-            Some(below) if below.as_os_str().is_empty() => "~".into(),
-            Some(below) => format!("~/{}", below.display()),
-            None => cwd.to_owned(),
-        };
-        let backwards = |text: &str| text.chars().rev().collect::<String>();
-        Cell::new(&backwards(&cut(&backwards(&shown), self.room)), "")
+        Cell::new(&directory_text(cwd.unwrap_or("-"), self.room), "")
     }
+}
+
+/// Within `room` columns. Keeps the end, which tells directories apart.
+pub fn directory_text(path: &str, room: usize) -> String {
+    let home = st_os::dirs::home().ok();
+    let shown = match home.and_then(|home| Path::new(path).strip_prefix(home).ok()) {
+        Some(below) if below.as_os_str().is_empty() => "~".into(),
+        Some(below) => format!("~/{}", below.display()),
+        None => path.to_owned(),
+    };
+    let backwards = |text: &str| text.chars().rev().collect::<String>();
+    backwards(&cut(&backwards(&shown), room))
+}
+
+/// An agent's cost, and how full its context is.
+pub fn usage_texts(agent: Option<&Agent>) -> [String; 2] {
+    let usage = agent.and_then(|agent| agent.usage.as_ref());
+    [AgentUsage::cost_text, AgentUsage::context_text].map(|text| usage.map_or("-".into(), text))
 }
 
 /// What stands for the name of an agent in no st terminal.
@@ -206,7 +229,9 @@ pub fn detail(agent: &Agent) -> String {
     if agent.prompts.len() > 1 {
         parts.insert(0, format!("1 of {}", agent.prompts.len()));
     }
-    parts.extend(agent.error.iter().chain(&agent.error_message).cloned());
+    let limit = agent.usage.as_ref().filter(|usage| usage.limit.is_some());
+    let limit = limit.and_then(|usage| usage.limit_text(st_os::clock::wall(), &TimeZone::system()));
+    parts.extend(limit.iter().chain(&agent.error).chain(&agent.error_message).cloned());
     if agent.stale {
         parts.push("may be out of date".into());
     }

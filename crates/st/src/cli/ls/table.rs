@@ -35,6 +35,7 @@ impl Look {
     }
 }
 
+#[derive(Default)]
 pub struct Cell {
     text: String,
     sgr: &'static str,
@@ -47,12 +48,37 @@ impl Cell {
     }
 }
 
-pub fn lay_out<const N: usize>(rows: &[[Cell; N]], look: Look) -> Vec<String> {
+fn widths<const N: usize>(rows: &[[Cell; N]]) -> [usize; N] {
     let widest = |column: usize| rows.iter().map(|row| row[column].text.width()).max();
-    let widths: [usize; N] = std::array::from_fn(|column| widest(column).unwrap_or(0));
+    std::array::from_fn(|column| widest(column).unwrap_or(0))
+}
+
+pub fn leave_out<const N: usize>(rows: &mut [[Cell; N]], column: usize) {
+    rows.iter_mut().for_each(|row| row[column] = Cell::default());
+}
+
+/// Leaves out the `spare` columns, in turn, until the last column is whole or `least` wide.
+pub fn make_room<const N: usize>(
+    rows: &mut [[Cell; N]],
+    spare: &[usize],
+    least: usize,
+    look: Look,
+) {
+    for &column in spare {
+        let widths = widths(rows);
+        let others = widths[..N - 1].iter().filter(|it| **it > 0).map(|width| width + GAP.len());
+        if look.width.is_some_and(|room| others.sum::<usize>() + widths[N - 1].min(least) > room) {
+            leave_out(rows, column);
+        }
+    }
+}
+
+/// A column with nothing in it takes no room.
+pub fn lay_out<const N: usize>(rows: &[[Cell; N]], look: Look) -> Vec<String> {
+    let widths = widths(rows);
     let line = |row: &[Cell; N]| {
         let (mut line, mut room) = (String::new(), look.width.unwrap_or(usize::MAX));
-        for (cell, width) in row.iter().zip(widths) {
+        for (cell, width) in row.iter().zip(widths).filter(|(_, width)| *width > 0) {
             let text = cut(&cell.text, room);
             line += &look.paint(&text, if text.is_empty() { "" } else { cell.sgr });
             line.extend(std::iter::repeat_n(' ', width.saturating_sub(text.width())));
