@@ -24,6 +24,7 @@ import { Toasts } from './ui/toast';
 const CLOCK_MS = 1000;
 
 const ReviewScreen = onDemand('Changes', async () => (await import('./review/screen')).ReviewScreen);
+const UsageScreen = onDemand('Usage', async () => (await import('./usage/screen')).UsageScreen);
 const WorktreesScreen = onDemand('Worktrees', async () => (await import('./review/worktrees')).WorktreesScreen);
 
 export function App({ problem }: { problem: string | undefined }) {
@@ -85,6 +86,8 @@ function detailFor(route: Route): ComponentChildren {
       return <ReviewScreen machine={machine} kind={route.kind} name={route.name} />;
     case 'worktrees':
       return <WorktreesScreen machine={machine} />;
+    case 'usage':
+      return <UsageScreen machine={machine} />;
     case 'hooks':
       return <HooksScreen machine={machine} />;
     case 'notifications':

@@ -16,6 +16,8 @@ import { Empty, IconButton, Notice } from '../ui/controls';
 import { Icon } from '../ui/icon';
 import { Bar } from '../ui/page';
 import { oneLine } from '../ui/text';
+import { Spend } from '../usage/spend';
+import { limitWords } from '../usage/words';
 import { useItems } from './items';
 import { ItemList } from './list';
 import { MessageBox } from './message-box';
@@ -31,6 +33,7 @@ export function ConversationScreen({ machine, of }: { machine: Machine; of: stri
   const waiting = everyone.find((one) => one.agent === agent);
   const others = everyone.filter((one) => one !== waiting && one.machine.live).length;
   const look = terminal ? terminalLook(machine, terminal) : agent && agentLook(machine, agent);
+  const limit = limitWords(agent?.usage);
   const typable = terminal?.exit_code === null && !machine.readOnly;
   const showTerminal = () => replace(paths.terminal(machine.id, of, 'screen'));
 
@@ -39,6 +42,7 @@ export function ConversationScreen({ machine, of }: { machine: Machine; of: stri
     <>
       <span class={`dot tone-${(machine.live && look?.tone) || 'quiet'}`} />
       <span class="clip">{facts.filter(Boolean).join(' · ')}</span>
+      <Spend usage={agent?.usage} />
     </>
   );
   const actions = (
@@ -88,6 +92,11 @@ export function ConversationScreen({ machine, of }: { machine: Machine; of: stri
         <div class="docked">
           <PromptCard waiting={waiting} />
         </div>
+      )}
+      {limit && (
+        <Notice tone="failed" icon="clock">
+          {limit}
+        </Notice>
       )}
       {terminal && <Unsent machine={machine} terminal={of} typable={typable} />}
       {terminal && typable && agent ? (

@@ -32,7 +32,14 @@ export function PromptCard({ waiting: { machine, agent, terminal, cwd }, named, 
   const call = prompt && of ? waitingCall(machine, of, agent, prompt) : undefined;
   const title = terminal ? oneLine(terminal.name) : agentTitle(agent.kind);
   const note = [named && machine.name, terminal && agentTitle(agent.kind), directory(machine, cwd)];
-  const summary = <Summary title={title} look={agentLook(machine, agent)} note={note.filter(Boolean).join(' · ')} />;
+  const summary = (
+    <Summary
+      title={title}
+      look={agentLook(machine, agent)}
+      note={note.filter(Boolean).join(' · ')}
+      usage={agent.usage}
+    />
+  );
   const heldRun = prompt?.kind === 'limit' && machine.run(terminal?.run_id);
   const others = agent.prompts.length - 1;
   const sending = isSending(machine, terminal?.id);

@@ -9,7 +9,9 @@ import { Badge } from '../ui/controls';
 import { Icon, type IconName } from '../ui/icon';
 import { Markdown } from '../ui/markdown';
 import { capitalised, oneLine, plural, visible } from '../ui/text';
-import type { Agent, Checkout, Elsewhere, Restorable, Subagent, Terminal } from '../wire';
+import { Spend } from '../usage/spend';
+import { contextWords, costWords, limitWords } from '../usage/words';
+import type { Agent, AgentUsage, Checkout, Elsewhere, Restorable, Subagent, Terminal } from '../wire';
 import { agentLook, agentTitle, commandLine, directory, type Look, terminalLook } from './words';
 
 /** A row names this many subagents and counts the rest. The terminal's menu lists them all. */
@@ -20,12 +22,13 @@ interface SummaryProps {
   look: Look;
   note: string;
   agent?: Agent | null;
+  usage?: AgentUsage | null | undefined;
   git?: Checkout | null;
   /** The start of its last reply, where that is not in `agent`. */
   reply?: string | undefined;
 }
 
-export function Summary({ title, look, note, agent, git, reply }: SummaryProps) {
+export function Summary({ title, look, note, agent, usage = agent?.usage, git, reply }: SummaryProps) {
   return (
     <>
       <Badge icon={look.icon} tone={look.tone} />
@@ -33,7 +36,9 @@ export function Summary({ title, look, note, agent, git, reply }: SummaryProps) 
         <div class="row-line">
           <span class="row-title clip">{title}</span> <span class={`row-state tone-${look.tone}`}>{look.label}</span>
         </div>
-        <div class="row-note clip">{note}</div>
+        <div class="row-line row-note">
+          <span class="clip">{note}</span> <Spend usage={usage} />
+        </div>
         {git && (
           <div class="row-line row-note">
             <span class="clip">{oneLine(git.branch ?? 'No branch')}</span>
@@ -117,10 +122,11 @@ function Facts({ agent, reply }: { agent: Agent; reply: string | undefined }) {
   const { subagents, tasks, error } = agent;
   const next = tasks.find((task) => !task.done);
   const progress = `${tasks.filter((task) => task.done).length} of ${plural(tasks.length, 'task')}`;
+  const limit = limitWords(agent.usage);
   const unnamed = subagents.length - SUBAGENTS_NAMED;
   return (
     <div class="facts">
-      {agent.state === 'failed' && <p class="tone-failed toned">{errorKind(error)}</p>}
+      {(limit || agent.state === 'failed') && <p class="tone-failed toned">{limit ?? errorKind(error)}</p>}
       {agent.error_message && <p class="reply">{visible(agent.error_message)}</p>}
       {agent.background > 0 && <Fact icon="info" text={`${plural(agent.background, 'command')} in the background`} />}
       {tasks.length > 0 && <Fact icon="tasks" text={next ? `${progress} · ${oneLine(next.subject)}` : progress} />}
@@ -142,9 +148,9 @@ function errorKind(error: string | null): string {
   return error && error !== 'unknown' ? capitalised(oneLine(error).replaceAll('_', ' ')) : 'Unknown error';
 }
 
-/** All of an agent's tasks and subagents, and its whole last reply. */
-export function AgentDetails({ agent: { tasks, subagents, last_reply: reply } }: { agent: Agent }) {
-  if (tasks.length + subagents.length === 0 && !reply) return null;
+/** An agent's cost and context, all its tasks and subagents, and its whole last reply. */
+export function AgentDetails({ agent: { tasks, subagents, last_reply: reply, usage } }: { agent: Agent }) {
+  if (tasks.length + subagents.length === 0 && !reply && !usage) return null;
   const line = (key: string, icon: IconName, kind: string, text: ComponentChildren) => (
     <li key={key} class="row small">
       <Icon name={icon} />
@@ -154,6 +160,8 @@ export function AgentDetails({ agent: { tasks, subagents, last_reply: reply } }:
   );
   return (
     <ul class="list" aria-label="What the agent is doing">
+      {usage && line('cost', 'chart', 'Cost', costWords(usage))}
+      {usage?.context && line('context', 'talk', 'Context', contextWords(usage.context))}
       {tasks.map(({ id, done, subject }) =>
         line(`task ${id}`, done ? 'check' : 'circle', done ? 'Done' : 'To do', oneLine(subject)),
       )}

@@ -164,6 +164,9 @@ function MachineMenu({ machine, onClose }: { machine: Machine; onClose: () => vo
         {canReview(machine) && (
           <MenuItem icon="branch" label="Worktrees" onClick={open(paths.page(machine.id, 'worktrees'))} />
         )}
+        {machine.has('usage') && machine.reads && (
+          <MenuItem icon="chart" label="Usage" onClick={open(paths.page(machine.id, 'usage'))} />
+        )}
         <MenuItem icon="bell" label="Notifications" onClick={open(paths.page(machine.id, 'notifications'))} />
         <MenuItem icon="hook" label="st and agent hooks" onClick={open(paths.page(machine.id, 'hooks'))} />
         <MenuItem icon="scan" label="Add a machine" onClick={open(paths.add)} />

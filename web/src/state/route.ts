@@ -4,7 +4,7 @@ import { isPairingFragment } from '../link/pairing';
 import type { SubjectKind } from '../wire';
 import { changed } from './changes';
 
-const PAGES = ['hooks', 'notifications', 'new', 'worktrees'] as const;
+const PAGES = ['hooks', 'notifications', 'new', 'usage', 'worktrees'] as const;
 const SUBJECTS: SubjectKind[] = ['terminal', 'worktree', 'run'];
 
 /** How a terminal is shown. `keys` is its screen with live keys on. Without one, an agent shows its conversation. */

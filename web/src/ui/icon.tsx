@@ -28,6 +28,8 @@ const PATHS = {
   folder: 'M3 7a2 2 0 0 1 2-2h4l2 2.5h8a2 2 0 0 1 2 2V17a2 2 0 0 1-2 2H5a2 2 0 0 1-2-2z',
   branch: 'M6 4v7a4 4 0 0 0 4 4h9m-4-4 4 4-4 4',
   tasks: 'm4 7 1.5 1.5L8.5 5M4 16l1.5 1.5 3-3.5M12 7h8m-8 9h8',
+  chart: 'M5 20v-7m7 7V4m7 16V9',
+  clock: `${ring}M12 7.5V12l3 2`,
   circle: ring,
   hook: 'M9 3v4m6-4v4M6 7h12v4a6 6 0 0 1-12 0zm6 10v4',
   scan: 'M4 8V6a2 2 0 0 1 2-2h2m8 0h2a2 2 0 0 1 2 2v2m0 8v2a2 2 0 0 1-2 2h-2m-8 0H6a2 2 0 0 1-2-2v-2m0-4h16',

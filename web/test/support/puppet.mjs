@@ -28,13 +28,15 @@ export async function startPuppet(machine, name, { agent = 'claude', ...options 
   await hook('UserPromptSubmit');
   return {
     terminal,
+    session,
     hook,
     ask: (command, tool_name = 'Bash') => hook('PermissionRequest', { tool_name, tool_input: { command } }),
     /** Adds a line to its transcript, in Claude Code's form. */
-    say(type, content) {
+    say(type, content, { message, ...fields } = {}) {
       const project = join(machine.home, '.claude/projects/project');
       mkdirSync(project, { recursive: true });
-      appendFileSync(join(project, `${session}.jsonl`), `${JSON.stringify({ type, message: { content } })}\n`);
+      const row = { type, message: { content, ...message }, ...fields };
+      appendFileSync(join(project, `${session}.jsonl`), `${JSON.stringify(row)}\n`);
     },
     async nextTurn() {
       await hook('Interrupt', { reason: 'permission_denied' });
