@@ -18,6 +18,7 @@ mod runs;
 mod scale;
 mod soak;
 mod terminals;
+mod usage;
 mod window;
 
 use std::process::ExitCode;
@@ -40,6 +41,7 @@ const AREAS: &[Area] = &[
     (SOAK, soak::run),
     ("gate", gate::run),
     ("observe", observe::run),
+    ("usage", usage::run),
     ("runs", runs::run),
     ("diff", diff::run),
 ];
