@@ -178,26 +178,42 @@ impl SubscriptionUsage {
         (!self.windows.is_empty()).then_some(self)
     }
 
+    /// What tells it from its agent's usual one, to follow a word. Empty for that one.
+    pub fn which(&self) -> String {
+        self.name.iter().chain(&self.account).map(|it| format!(" ({it})")).collect()
+    }
+
+    /// Such as `codex 5h 42% 7d 7%`.
+    pub fn brief(&self) -> String {
+        let windows = self.windows.iter().map(|window| {
+            let length = window.length().map(|(count, unit)| format!(" {count}{}", &unit[..1]));
+            format!("{} {}%", length.unwrap_or_default(), window.percent.floor())
+        });
+        format!("{}{}{}", self.agent, self.which(), String::from_iter(windows))
+    }
+
     pub fn text(&self, now: Timestamp, zone: &TimeZone) -> String {
-        let which = self.name.iter().chain(&self.account).map(|it| format!(" ({it})"));
         let windows = self.windows.iter().map(|window| {
             let (percent, resets) = (window.percent.floor(), window.reset_text(now, zone));
             format!("{} {percent}% used, {resets}", window.name())
         });
         let (title, at) = (self.agent.title(), clock_text(self.at, now, zone));
-        let (which, windows) = (String::from_iter(which), Vec::from_iter(windows).join("; "));
+        let (which, windows) = (self.which(), Vec::from_iter(windows).join("; "));
         format!("{title}{which}, as of {at}: {windows}")
     }
 }
 
 impl UsageWindow {
     pub fn name(&self) -> String {
-        match self.minutes {
-            None => "limit".into(),
-            Some(minutes) if minutes % DAY == 0 => format!("{}-day limit", minutes / DAY),
-            Some(minutes) if minutes % HOUR == 0 => format!("{}-hour limit", minutes / HOUR),
-            Some(minutes) => format!("{minutes}-minute limit"),
-        }
+        self.length().map_or("limit".into(), |(count, unit)| format!("{count}-{unit} limit"))
+    }
+
+    fn length(&self) -> Option<(u32, &'static str)> {
+        Some(match self.minutes? {
+            minutes if minutes % DAY == 0 => (minutes / DAY, "day"),
+            minutes if minutes % HOUR == 0 => (minutes / HOUR, "hour"),
+            minutes => (minutes, "minute"),
+        })
     }
 
     fn reset_text(&self, now: Timestamp, zone: &TimeZone) -> String {

@@ -42,7 +42,7 @@ export function ConversationScreen({ machine, of }: { machine: Machine; of: stri
     <>
       <span class={`dot tone-${(machine.live && look?.tone) || 'quiet'}`} />
       <span class="clip">{facts.filter(Boolean).join(' · ')}</span>
-      <Spend usage={agent?.usage} />
+      {others === 0 && <Spend usage={agent?.usage} />}
     </>
   );
   const actions = (

@@ -133,9 +133,7 @@ impl Hub {
                 Some((terminal, pid, agent)) => (terminal.cloned(), pid, agent.clone()),
                 None => (None, None, Agent::unheard(subscription.agent, window.resets)),
             };
-        let which =
-            subscription.name.iter().chain(&subscription.account).map(|it| format!(" ({it})"));
-        let news = News::LimitReset(window.name() + &String::from_iter(which));
+        let news = News::LimitReset(window.name() + &subscription.which());
         let announcement = Announcement { terminal, pid, news, agent, at: clock::now() };
         self.change(|knowledge| knowledge.effects.push(Effect::Announce(announcement)));
     }

@@ -115,6 +115,10 @@ fn the_listing_follows_cost_and_context_until_reading_is_turned_off() {
     narrow.arg("ls");
     let screen = Pty::spawn(narrow, 80, 30).wait_text("Bash: cargo publish --no-ver");
     assert!(screen.contains("$0.40"), "{screen}");
+    let top = home.pty(&["st", "top"]);
+    let screen = top.wait_text("$0.40  25%");
+    assert!(screen.contains("claude 5h 42%"), "{screen}");
+    eprintln!("{screen}");
 
     home.write(home.dirs().state.join("config.toml"), "[conversations]\nread = false");
     assert!(home.st(&["usage"]).fails(1).contains("turned off by conversations.read"));

@@ -97,6 +97,11 @@ fn add(listing: &mut Listing, Remote { name, session, listing: theirs }: &Remote
     listing.elsewhere.extend(theirs.elsewhere);
     listing.restorable.extend(theirs.restorable);
     listing.runs.extend(theirs.runs);
+    for mut subscription in theirs.subscriptions {
+        let account = subscription.account.map(|it| format!(":{it}")).unwrap_or_default();
+        subscription.account = Some(format!("{name}{account}"));
+        listing.subscriptions.push(subscription);
+    }
     listing.notices.extend(theirs.notices.iter().map(|notice| format!("{name}: {notice}")));
 }
 

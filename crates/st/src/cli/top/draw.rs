@@ -21,6 +21,8 @@ use crate::cli::ls::table::cut;
 /// From this width on, the preview is beside the list.
 const WIDE: u16 = 170;
 const LIST_WIDTH: u16 = 76;
+/// In a narrower list, cost and context give way to the detail.
+const USAGE_WIDTH: usize = 70;
 /// A prompt may take the list's room, down to this many rows.
 const LEAST_LIST: u16 = 3;
 const MAX_NOTES: usize = 3;
@@ -83,6 +85,16 @@ fn heading(desk: &Desk, width: usize) -> Lines {
     }
     if !desk.filter.text.is_empty() {
         spans.push(format!("  filter: {}", one_line(&desk.filter.text)).magenta());
+    }
+    for source in desk.sources.iter().filter(|source| source.trouble.is_none()) {
+        let machine = source.machine.as_ref().map(|it| format!("{}:", it.name)).unwrap_or_default();
+        for subscription in source.listing.iter().flat_map(|listing| &listing.subscriptions) {
+            let text = one_line(&format!("  {machine}{}", subscription.brief()));
+            // Half a figure would be another figure.
+            if spans.iter().map(Span::width).sum::<usize>() + text.width() <= width {
+                spans.push(text.dim());
+            }
+        }
     }
     let notes = desk.sources.iter().flat_map(|source| {
         let name = source.name();
@@ -158,12 +170,16 @@ fn list(desk: &mut Desk, frame: &mut Buffer, area: Rect) {
     let cells = |row: &Row| {
         let span = row.since.map(|since| now.since(since));
         let age = span.map(|it| if it.as_secs() < 60 { "<1m".into() } else { age(it) });
+        let [cost, context] =
+            if width >= USAGE_WIDTH { row.usage.clone() } else { Default::default() };
         let place = if row.branch.is_empty() { &row.directory } else { &row.branch };
         [
             (cut(&row.name, (width / 4).max(10)), Style::new().bold()),
             (cut(&row.kind, 8), Style::new()),
             (row.state_text.clone(), style_of(row.state)),
             (age.unwrap_or_default(), Style::new().dim()),
+            (cost, Style::new()),
+            (context, Style::new().dim()),
             (
                 if width >= 100 { end_of(place, width / 5) } else { String::new() },
                 Style::new().dim(),

@@ -29,6 +29,8 @@ pub struct Row {
     pub state: Option<State>,
     pub state_text: String,
     pub since: Option<Timestamp>,
+    /// Its cost and its context. Both are empty without them.
+    pub usage: [String; 2],
     pub directory: String,
     pub branch: String,
     pub detail: String,
@@ -83,6 +85,7 @@ impl Row {
             state: None,
             state_text: "lost".into(),
             since: None,
+            usage: Default::default(),
             branch: String::new(),
             detail: "st restore reopens it".into(),
             what,
@@ -103,6 +106,9 @@ impl Row {
                 format!("{}{}", agent.state.name(), if agent.stale { "?" } else { "" });
             (row.kind, row.detail) = (one_line(&agent.kind), one_line(&report::detail(&agent)));
             (row.state, row.since) = (Some(agent.state), Some(agent.since));
+            if agent.usage.is_some() && source.trouble.is_none() {
+                row.usage = report::usage_texts(Some(&agent));
+            }
         }
         if source.trouble.is_some() {
             row.detail = format!("was {} when last in reach", row.state_text);
