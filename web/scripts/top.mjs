@@ -46,7 +46,7 @@ try {
   await page.setContent('<main style="display: inline-block; padding: 14px; background: #16181d"></main>');
   await page.addStyleTag({ path: join(xterm, 'css/xterm.css') });
   await page.addScriptTag({ path: join(xterm, 'lib/xterm.js') });
-  const theme = { background: '#16181d', foreground: '#d8dce4' };
+  const theme = { background: '#16181d', foreground: '#d8dce4', green: '#7ec16e', cyan: '#56b6c2' };
   const options = {
     cols,
     rows,

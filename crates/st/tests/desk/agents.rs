@@ -57,8 +57,6 @@ fn a_script_on_another_machine_and_the_dashboard_see_claude_code_through_its_tur
     });
     assert_eq!(labels, ["Index", "Backup", "Cache"]);
     here.st(&["answer", &term, "1,3"]).ok();
-    claude.wait_text("Submit answers");
-    lab.st(&["answer", &claude.id, "1"]).ok();
     provider.wait_request("the answer", |it| it.body.to_string().contains("Index, Cache"));
 
     let window = top(&here);

@@ -67,7 +67,10 @@ pub fn as_seen_here(listing: &Listing, home: &str, lead: i64) -> Listing {
             *path = format!("~/{}", below.display()).trim_end_matches('/').into();
         }
     };
-    let shift = |agent: &mut Agent| agent.since.0 = agent.since.0.saturating_sub(lead);
+    let shift = |agent: &mut Agent| {
+        agent.since.0 = agent.since.0.saturating_sub(lead);
+        agent.prompts.iter_mut().flat_map(|prompt| &mut prompt.directory).for_each(shorten);
+    };
     for terminal in &mut listing.terminals {
         shorten(&mut terminal.cwd);
         terminal.started.0 = terminal.started.0.saturating_sub(lead);

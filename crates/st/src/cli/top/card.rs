@@ -53,9 +53,10 @@ fn asked(prompt: &Prompt, card: Option<&Card>, row: &Row, open: usize, width: us
         if prompt.kind == PromptKind::Permission { Style::new().bold() } else { Style::new() };
     let detail = prompt.detail.iter().filter(|_| !is_repeated);
     lines.extend(detail.flat_map(|detail| wrapped(detail, width, style)));
+    let elsewhere = prompt.directory.as_ref().filter(|directory| **directory != row.directory);
     let warnings = [
         prompt.cut.then(|| "That is only its start.".into()),
-        prompt.directory.as_ref().map(|directory| format!("It runs in {directory}")),
+        elsewhere.map(|directory| format!("It runs in {directory}")),
         (!prompt.deletes.is_empty()).then(|| format!("It deletes {}", prompt.deletes.join(", "))),
     ];
     lines.extend(
