@@ -2,29 +2,36 @@
 
 use std::fs;
 
-use st_gate::apis::Meter;
-use st_gate::apis::anthropic::MessageMeter;
+use st_gate::apis::meter::Meter;
+use st_gate::ledger::Endpoint;
 use st_run::guests::Guest;
 use st_run::guests::claude::Claude;
 use st_run::observe::Sources;
 
 /// A reply is billed the same however the network cuts it up.
 pub fn events(reply: &[u8]) {
-    for streamed in [true, false] {
+    for api in st_gate::apis::ALL {
         let billed = |piece: usize| {
-            let mut meter = MessageMeter::new(streamed);
+            let mut meter = Meter::new(api.reader());
             reply.chunks(piece).for_each(|chunk| meter.feed(chunk));
-            format!("{:?}", meter.finish())
+            meter.finish()
         };
         assert_eq!(billed(1 + reply.len() % 7), billed(usize::MAX));
     }
 }
 
-/// The gate passes nothing that a whole parser would not take for a JSON object.
+/// The gate passes nothing that a whole parser would not take for a JSON object, and a request that
+/// it has given a ceiling has that ceiling.
 pub fn requests(body: &[u8]) {
-    if st_gate::apis::anthropic::shape::inspect(body).is_ok() {
+    let request = hyper::Request::post("/models/m:generateContent").body(()).unwrap();
+    let (head, ()) = request.into_parts();
+    for api in st_gate::apis::ALL {
+        let inspect = |body: &[u8]| api.inspect(Endpoint::Messages, &head, body);
+        let Ok(bounded) = inspect(body) else { continue };
         let _: std::collections::HashMap<String, &serde_json::value::RawValue> =
             serde_json::from_slice(body).unwrap();
+        let capped = api.rewrite(&bounded, body, Some(77)).unwrap();
+        assert!(inspect(capped.as_bytes()).unwrap().facts.ceiling().is_some_and(|it| it <= 77));
     }
 }
 

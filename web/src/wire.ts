@@ -181,7 +181,11 @@ started: Timestamp | null, ended: Timestamp | null, quota: Quota,
 /**
  * The refusal that the run is waiting on its owner for.
  */
-hold: LimitReached | null, subagents: Array<SubagentSpend>, };
+hold: LimitReached | null,
+/**
+ * The latest limit to be nearly reached, until that limit is changed.
+ */
+warning: LimitWarning | null, subagents: Array<SubagentSpend>, };
 
 /**
  * Every message after `Hello`.
@@ -445,6 +449,12 @@ number: number, since: Timestamp, limit: LimitKind, reason: string,
  */
 needed: number | null, };
 
+export type LimitWarning = {
+/**
+ * Differs for each warning of one budget.
+ */
+number: number, limit: LimitKind, reason: string, };
+
 /**
  * Null means no limit.
  */
@@ -462,7 +472,7 @@ export type Listing = {
  */
 terminals: Array<Terminal>, elsewhere: Array<Elsewhere>, notices: Array<string>,
 /**
- * One for each terminal that has a `run_id`.
+ * One for each terminal that has a `run_id` or a `budget_id`.
  */
 runs: Array<Run>,
 /**
@@ -591,7 +601,7 @@ export type PushData = { kind: PushKind, machine: string, terminal: TerminalId |
  */
 sent: Timestamp, };
 
-export type PushKind = "waiting" | "done" | "failed" | "test";
+export type PushKind = "waiting" | "done" | "failed" | "warning" | "test";
 
 export type PushNotification = { title: string, body: string,
 /**
@@ -647,7 +657,7 @@ ordinary_usage: boolean,
  */
 overage: boolean,
 /**
- * The provider leaves the windows out once ordinary usage has ended.
+ * The provider may leave either window out.
  */
 five_hour: QuotaWindow | null, seven_day: QuotaWindow | null,
 /**
@@ -702,11 +712,15 @@ agent: AgentKind | null,
 /**
  * That agent's conversation.
  */
-session_id: string | null, };
+session_id: string | null,
+/**
+ * The budget that it goes on under.
+ */
+budget_id: string | null, };
 
 export type Run = {
 /**
- * The `run_id` of its terminal.
+ * The `run_id` or the `budget_id` of its terminal.
  */
 id: string,
 /**
@@ -813,7 +827,11 @@ exit_code: number | null,
 /**
  * The contained run that this terminal shows.
  */
-run_id: string | null, agent: Agent | null,
+run_id: string | null,
+/**
+ * Its budget, if it has one and no sandbox.
+ */
+budget_id: string | null, agent: Agent | null,
 /**
  * Null outside a git repository, in a contained run, and until it is first counted.
  */

@@ -8,17 +8,66 @@ use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
 use serde_json::json;
+use st_core::run::Limits;
 use st_gate::apis::anthropic::Anthropic;
-use st_gate::{Choices, Config, Credential, Gate, Policy};
+use st_gate::control::Opening;
+use st_gate::{Choices, Config, Credential, Gate, LoopbackConfig, Policy};
 use st_os::dirs::Dirs;
 
 use crate::measure::{median, percentile, time};
 use crate::report::{Report, Target};
 
-const START: &str = r#"{"type":"message_start","message":{"id":"m","usage":{"input_tokens":9}}}"#;
-const DELTA: &str = r#"{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"a few words"}}"#;
-const USAGE: &str = r#"{"type":"message_delta","usage":{"output_tokens":9}}"#;
-const STOP: &str = r#"{"type":"message_stop"}"#;
+/// A request on one API, and the events of its reply.
+struct Exchange {
+    name: &'static str,
+    path: &'static str,
+    body: &'static str,
+    start: &'static str,
+    delta: &'static str,
+    end: &'static [&'static str],
+}
+
+const MESSAGES: Exchange = Exchange {
+    name: "Anthropic Messages",
+    path: "/v1/messages",
+    body: r#"{"model":"claude-sonnet-5-6","max_tokens":32000,"stream":true,"messages":[]}"#,
+    start: r#"{"type":"message_start","message":{"id":"m","usage":{"input_tokens":9}}}"#,
+    delta: r#"{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"a few words"}}"#,
+    end: &[r#"{"type":"message_delta","usage":{"output_tokens":9}}"#, r#"{"type":"message_stop"}"#],
+};
+const OTHERS: [Exchange; 3] = [
+    Exchange {
+        name: "Responses",
+        path: "/responses",
+        body: r#"{"model":"gpt-6.2-sol","stream":true,"input":[]}"#,
+        start: r#"{"type":"response.created","response":{"id":"r"}}"#,
+        delta: r#"{"type":"response.output_text.delta","item_id":"m","output_index":0,"delta":"a few words"}"#,
+        end: &[
+            r#"{"type":"response.completed","response":{"usage":{"input_tokens":9,"output_tokens":9}}}"#,
+        ],
+    },
+    Exchange {
+        name: "Chat Completions",
+        path: "/chat/completions",
+        body: r#"{"model":"kimi-k3","stream":true,"messages":[]}"#,
+        start: r#"{"id":"c","choices":[{"index":0,"delta":{"role":"assistant"}}]}"#,
+        delta: r#"{"id":"c","object":"chat.completion.chunk","choices":[{"index":0,"delta":{"content":"a few words"}}]}"#,
+        end: &[
+            r#"{"choices":[{"finish_reason":"stop"}],"usage":{"prompt_tokens":9,"completion_tokens":9}}"#,
+            "[DONE]",
+        ],
+    },
+    Exchange {
+        name: "Gemini",
+        path: "/v1beta/models/gemini-3.1-pro-preview:streamGenerateContent?alt=sse",
+        body: r#"{"contents":[]}"#,
+        start: r#"{"responseId":"g","candidates":[{}]}"#,
+        delta: r#"{"candidates":[{"content":{"parts":[{"text":"a few words"}]}}],"usageMetadata":{"promptTokenCount":9}}"#,
+        end: &[
+            r#"{"candidates":[{"finishReason":"STOP"}],"usageMetadata":{"promptTokenCount":9}}"#,
+        ],
+    },
+];
 
 trait Stream: Read + Write {}
 impl<T: Read + Write> Stream for T {}
@@ -50,9 +99,9 @@ pub fn run(report: &mut Report) {
         for (route, samples) in
             [&mut direct, &mut in_memory, &mut on_disk].iter_mut().zip(&mut samples)
         {
-            let (request, mut provider) = (route.request(&body), None);
+            let (request, mut provider) = (route.request(MESSAGES.path, &body), None);
             samples.push(time(|| provider = Some(route.send(&request))));
-            route.stream(&provider.unwrap(), 0);
+            route.stream(&provider.unwrap(), &MESSAGES, 0);
         }
     }
     let [plain, gated, synced] = samples.map(|samples| median(&samples));
@@ -64,19 +113,42 @@ pub fn run(report: &mut Report) {
     );
     report.figure("Added to a 1 MB request, with the sync", synced - plain, "ms", Target::None);
 
-    let [plain, gated] = [&mut direct, &mut on_disk].map(|route| {
-        let provider = route.send(&route.request(&conversation(1)));
-        route.stream(&provider, report.scaled(3000))
-    });
-    for (name, percent) in [("median", 50), ("99th percentile", 99)] {
-        let added = percentile(&gated, percent) - median(&plain);
-        report.figure(
-            &format!("Added to a streamed chunk, {name}"),
-            added,
-            "ms",
-            Target::AtMost(1.0),
-        );
+    let mut on_loopback =
+        route(Box::new(runtime.block_on(loopback_gate(homes[1].path(), &address))), String::new());
+    for exchange in [&MESSAGES].into_iter().chain(&OTHERS) {
+        let [plain, gated] = [&mut direct, &mut on_loopback].map(|route| {
+            let provider =
+                route.send(&route.request(&format!("/secret/0{}", exchange.path), exchange.body));
+            route.stream(&provider, exchange, report.scaled(3000))
+        });
+        for (name, percent) in [("median", 50), ("99th percentile", 99)] {
+            let (name, added) = (
+                format!("Added to a chunk of {}, {name}", exchange.name),
+                percentile(&gated, percent) - median(&plain),
+            );
+            report.figure(&name, added, "ms", Target::AtMost(1.0));
+        }
     }
+}
+
+async fn loopback_gate(home: &Path, provider: &str) -> TcpStream {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let stream = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+    let config = LoopbackConfig {
+        id: "bench".into(),
+        opening: Opening {
+            limits: Limits { max_usd: Some(1000.0), ..Limits::default() },
+            subscription: false,
+        },
+        secret: "secret".into(),
+        routes: vec![st_gate::Route::To(format!("http://{provider}"))],
+        dir: home.join("budget"),
+        dirs: Dirs::under(home.into()),
+        listener,
+    };
+    Gate::start_on_loopback(config).await.unwrap();
+    stream.set_nodelay(true).unwrap();
+    stream
 }
 
 /// Reads requests, and hands over the connection on which each one has arrived whole.
@@ -143,10 +215,10 @@ fn conversation(bytes: usize) -> String {
 }
 
 impl Route<'_> {
-    fn request(&self, body: &str) -> String {
+    fn request(&self, path: &str, body: &str) -> String {
         let (key, length) = (&self.key, body.len());
         format!(
-            "POST /v1/messages HTTP/1.1\r\nx-api-key: {key}\r\ncontent-length: {length}\r\n\r\n{body}"
+            "POST {path} HTTP/1.1\r\nx-api-key: {key}\r\ncontent-length: {length}\r\n\r\n{body}"
         )
     }
 
@@ -157,7 +229,7 @@ impl Route<'_> {
     }
 
     /// Answers with `chunks` pieces of text, and gives how long each took to reach the client.
-    fn stream(&mut self, mut provider: &TcpStream, chunks: usize) -> Vec<f64> {
+    fn stream(&mut self, mut provider: &TcpStream, exchange: &Exchange, chunks: usize) -> Vec<f64> {
         let mut pass = |text: &str, until: &str| {
             provider.write_all(text.as_bytes()).unwrap();
             let mut lines = self.client.by_ref().lines();
@@ -166,15 +238,16 @@ impl Route<'_> {
         let chunk = |event: &str| format!("{:x}\r\ndata: {event}\n\n\r\n", event.len() + 8);
         let head =
             "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked";
-        pass(&format!("{head}\r\n\r\n{}", chunk(START)), START);
-        let delta = chunk(DELTA);
+        pass(&format!("{head}\r\n\r\n{}", chunk(exchange.start)), exchange.start);
+        let delta = chunk(exchange.delta);
         let one = |_| {
             // A model is slower than this, and the gate has gone to sleep between its chunks.
             std::thread::sleep(Duration::from_millis(1));
-            time(|| pass(&delta, DELTA))
+            time(|| pass(&delta, exchange.delta))
         };
         let delays = (0..chunks).map(one).collect();
-        pass(&format!("{}{}0\r\n\r\n", chunk(USAGE), chunk(STOP)), STOP);
+        let end: String = exchange.end.iter().copied().map(chunk).collect();
+        pass(&format!("{end}0\r\n\r\n"), exchange.end[exchange.end.len() - 1]);
         assert!(self.client.by_ref().lines().any(|line| line.unwrap() == "0"));
         delays
     }

@@ -16,7 +16,7 @@ pub struct Listing {
     pub terminals: Vec<Terminal>,
     pub elsewhere: Vec<Elsewhere>,
     pub notices: Vec<String>,
-    /// One for each terminal that has a `run_id`.
+    /// One for each terminal that has a `run_id` or a `budget_id`.
     #[serde(default)]
     pub runs: Vec<Run>,
     /// Terminals that a reboot or a crash took, which `st restore` opens again.
@@ -38,6 +38,9 @@ pub struct Restorable {
     pub agent: Option<AgentKind>,
     /// That agent's conversation.
     pub session_id: Option<String>,
+    /// The budget that it goes on under.
+    #[serde(default)]
+    pub budget_id: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
@@ -52,6 +55,9 @@ pub struct Terminal {
     pub exit_code: Option<i32>,
     /// The contained run that this terminal shows.
     pub run_id: Option<String>,
+    /// Its budget, if it has one and no sandbox.
+    #[serde(default)]
+    pub budget_id: Option<String>,
     pub agent: Option<Agent>,
     /// Null outside a git repository, in a contained run, and until it is first counted.
     #[serde(default)]

@@ -1,4 +1,4 @@
-//! A contained run's limits and spend, as scripts and the phone see them.
+//! A budget's limits and spend, as scripts and the phone see them.
 
 use std::fmt;
 use std::ops::AddAssign;
@@ -14,7 +14,7 @@ const MAX_USD: f64 = 1e9;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct Run {
-    /// The `run_id` of its terminal.
+    /// The `run_id` or the `budget_id` of its terminal.
     pub id: String,
     /// Null when the ledger cannot be read; `error` then says why.
     pub budget: Option<Budget>,
@@ -69,7 +69,18 @@ pub struct Budget {
     /// The refusal that the run is waiting on its owner for.
     #[serde(rename = "hold")]
     pub limit_reached: Option<LimitReached>,
+    /// The latest limit to be nearly reached, until that limit is changed.
+    #[serde(default)]
+    pub warning: Option<LimitWarning>,
     pub subagents: Vec<SubagentSpend>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct LimitWarning {
+    /// Differs for each warning of one budget.
+    pub number: u64,
+    pub limit: LimitKind,
+    pub reason: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
@@ -118,7 +129,7 @@ pub struct QuotaReading {
     pub ordinary_usage: bool,
     /// Requests are being served as paid overage.
     pub overage: bool,
-    /// The provider leaves the windows out once ordinary usage has ended.
+    /// The provider may leave either window out.
     pub five_hour: Option<QuotaWindow>,
     pub seven_day: Option<QuotaWindow>,
     /// When the provider's present verdict lapses.
@@ -213,7 +224,8 @@ impl Budget {
                 Some((end.since(self.started.unwrap_or(end)).as_secs() / 60) as f64)
             }
             (LimitKind::Quota, Quota::Read(reading)) => {
-                Some(reading.five_hour?.percent.max(reading.seven_day?.percent))
+                let windows = [reading.five_hour, reading.seven_day].into_iter().flatten();
+                windows.map(|window| window.percent).reduce(f64::max)
             }
             (LimitKind::Quota, _) => None,
         }

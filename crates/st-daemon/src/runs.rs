@@ -1,15 +1,19 @@
-//! Follows the gates of contained runs, for the listing.
+//! Follows the gates of contained runs and of budgets with no sandbox, for the listing.
 //!
-//! No run depends on this. Its controller goes on while no daemon runs.
+//! No gate depends on this. Each goes on while no daemon runs.
 
 use std::collections::HashMap;
 use std::fs::File;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
+use st_budget::BudgetDir;
 use st_core::ids::TerminalId;
 use st_core::run::{Budget, Run};
-use st_gate::control::{self, Watch};
+use st_gate::control::{self, Opening, Watch};
+use st_os::dirs::Dirs;
+use st_os::failures::{self, Kind, Process};
 use st_run::plan::Plan;
 use st_run::store::RunDir;
 use tokio::task::{JoinHandle, spawn_blocking};
@@ -18,6 +22,8 @@ use crate::hub::Hub;
 
 /// How often the inventory and the receipt are read, and a gate that is not there is tried again.
 const POLL: Duration = Duration::from_millis(500);
+/// How often a gate that cannot be started again is tried.
+const RETRY: Duration = Duration::from_secs(5);
 
 /// Follows the run of each terminal that has one, for as long as that terminal is listed.
 pub async fn follow_all(hub: Hub) {
@@ -28,7 +34,7 @@ pub async fn follow_all(hub: Hub) {
         let gone = followers.extract_if(|id, _| terminals.iter().all(|listed| listed.id != *id));
         gone.for_each(|(_, follower)| follower.abort());
         for terminal in terminals {
-            if let Some(run) = &terminal.run_id {
+            if let Some(run) = terminal.run_id.as_ref().or(terminal.budget_id.as_ref()) {
                 let start = || tokio::spawn(follow(hub.clone(), terminal.id.clone(), run.clone()));
                 followers.entry(terminal.id.clone()).or_insert_with(start);
             }
@@ -52,8 +58,10 @@ pub fn transcripts(dirs: &st_os::dirs::Dirs) -> Vec<st_usage::Contained> {
 
 async fn follow(hub: Hub, terminal: TerminalId, id: String) {
     let followed = async {
-        let run = RunDir::open(hub.dirs(), &id)?;
-        Follower { hub: hub.clone(), terminal: terminal.clone(), run, shown: None }.follow().await
+        let run = Gated::open(hub.dirs(), &id)?;
+        Follower { hub: hub.clone(), terminal: terminal.clone(), run, shown: None, warned: 0 }
+            .follow()
+            .await
     };
     if let Err(error) = followed.await {
         let (error, subagents) = (Some(format!("{error:#}")), Vec::new());
@@ -61,11 +69,64 @@ async fn follow(hub: Hub, terminal: TerminalId, id: String) {
     }
 }
 
+/// What a gate belongs to.
+#[derive(Clone)]
+pub(crate) enum Gated {
+    Run(RunDir),
+    Budget(BudgetDir),
+}
+
+impl Gated {
+    pub fn open(dirs: &Dirs, id: &str) -> Result<Self> {
+        BudgetDir::open(dirs, id)
+            .map(Self::Budget)
+            .or_else(|_| RunDir::open(dirs, id).map(Self::Run))
+    }
+
+    pub fn gate(&self) -> PathBuf {
+        match self {
+            Self::Run(run) => run.gate(),
+            Self::Budget(budget) => budget.path().into(),
+        }
+    }
+
+    /// Blocks on the disk, as do the rest.
+    pub fn opening(&self) -> Result<Opening> {
+        Ok(match self {
+            Self::Run(run) => (&Plan::of(run)?.gate).into(),
+            Self::Budget(budget) => (&budget.setup()?).into(),
+        })
+    }
+
+    fn summary(&self, budget: Result<Budget, String>) -> Run {
+        match self {
+            Self::Run(run) => st_run::report::summary(run, budget),
+            Self::Budget(dir) => {
+                let (id, error) = (dir.id().into(), budget.as_ref().err().cloned());
+                Run { id, budget: budget.ok(), error, subagents: Vec::new(), stop: None }
+            }
+        }
+    }
+
+    /// A run's gate ends only with its run.
+    fn revive(&self) -> Result<bool> {
+        let Self::Budget(budget) = self else { return Ok(false) };
+        let revived = st_budget::process::revive(budget)?;
+        if revived {
+            let gate = Process::Gate { budget: budget.id().into() };
+            failures::record_for(budget.dirs(), gate, Kind::Vanished, "it was started again");
+        }
+        Ok(revived)
+    }
+}
+
 struct Follower {
     hub: Hub,
     terminal: TerminalId,
-    run: RunDir,
+    run: Gated,
     shown: Option<Run>,
+    /// The number of the last warning that was seen to.
+    warned: u64,
 }
 
 impl Follower {
@@ -76,7 +137,16 @@ impl Follower {
                 self.watch(watch).await?;
                 last_word = None;
             }
-            let has_exited = self.has_exited();
+            let (has_exited, gated) = (self.has_exited(), self.run.clone());
+            match spawn_blocking(move || gated.revive()).await? {
+                Ok(true) => continue,
+                Ok(false) => {}
+                Err(error) => {
+                    self.show(Err(format!("{error:#}"))).await?;
+                    tokio::time::sleep(RETRY).await;
+                    continue;
+                }
+            }
             let budget = match last_word {
                 Some(budget) => budget,
                 None => self.replay().await?,
@@ -85,7 +155,8 @@ impl Follower {
             self.show(budget).await?;
             // An unconfirmed stop can still be confirmed by a later look.
             let stop = self.shown.as_ref().and_then(|run| run.stop.as_ref());
-            if has_exited && stop.is_some_and(|stop| stop.status == "stopped") {
+            let is_stopped = stop.is_some_and(|stop| stop.status == "stopped");
+            if has_exited && (is_stopped || matches!(self.run, Gated::Budget(_))) {
                 let budget = self.replay().await?;
                 return self.show(budget).await;
             }
@@ -110,8 +181,7 @@ impl Follower {
 
     async fn replay(&self) -> Result<Result<Budget, String>> {
         let run = self.run.clone();
-        let read =
-            move || Ok(control::replay(&run.gate(), &Plan::of(&run)?.gate, |_| ())?.budget());
+        let read = move || Ok(control::replay(&run.gate(), run.opening()?, |_| ())?.budget());
         Ok(spawn_blocking(read).await?.map_err(|error: anyhow::Error| format!("{error:#}")))
     }
 
@@ -124,20 +194,31 @@ impl Follower {
         let dir = self.run.clone();
         let (run, is_news) = spawn_blocking(move || {
             let reached = budget.as_ref().ok().and_then(|budget| budget.limit_reached.as_ref());
-            let is_news = reached.is_some_and(|reached| mark_announced(&dir, reached.number));
-            (st_run::report::summary(&dir, budget), is_news)
+            let is_news =
+                reached.is_some_and(|reached| mark_announced(&dir.gate(), "hold", reached.number));
+            (dir.summary(budget), is_news)
         })
         .await?;
         if self.shown.as_ref() != Some(&run) {
             self.hub.set_run(&self.terminal, run.clone(), is_news);
             self.shown = Some(run);
         }
+        let budget = self.shown.as_ref().and_then(|run| run.budget.as_ref());
+        let warning = budget.filter(|it| it.ended.is_none()).and_then(|it| it.warning.as_ref());
+        if let Some(warning) = warning.filter(|it| it.number != self.warned)
+            && self.hub.agent(&self.terminal).is_some()
+        {
+            self.warned = warning.number;
+            if mark_announced(&self.run.gate(), "warning", warning.number) {
+                self.hub.warn_of_limit(&self.terminal, &warning.reason);
+            }
+        }
         Ok(())
     }
 }
 
 /// False if this daemon or an earlier one has done so. A disk that takes no mark stops no news.
-fn mark_announced(run: &RunDir, number: u64) -> bool {
-    let marked = File::create_new(run.gate().join(format!("hold-{number}.announced")));
+fn mark_announced(gate: &Path, what: &str, number: u64) -> bool {
+    let marked = File::create_new(gate.join(format!("{what}-{number}.announced")));
     !marked.is_err_and(|error| error.kind() == std::io::ErrorKind::AlreadyExists)
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use st_core::run::{Budget, LimitChange};
+use st_core::run::{Budget, LimitChange, Limits};
 use st_os::socket::AsyncStream;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::task::spawn_blocking;
@@ -51,6 +51,19 @@ pub(crate) enum Answer {
     Error(String),
 }
 
+/// What a ledger that has yet to be written would begin with.
+#[derive(Clone, Copy)]
+pub struct Opening {
+    pub limits: Limits,
+    pub subscription: bool,
+}
+
+impl From<&Policy> for Opening {
+    fn from(policy: &Policy) -> Self {
+        Self { limits: policy.limits, subscription: policy.subscription }
+    }
+}
+
 pub(crate) fn socket(dir: &Path) -> PathBuf {
     dir.join("control.sock")
 }
@@ -84,13 +97,18 @@ impl Watch {
 
 /// Changes the limits of a run that is running or has yet to start. A refusal is a [`ChangeError`],
 /// unless it comes from a gate of the first release.
-pub async fn change_limits(dir: &Path, policy: &Policy, order: Order) -> Result<Budget> {
+pub async fn change_limits(
+    dir: &Path,
+    opening: impl Into<Opening>,
+    order: Order,
+) -> Result<Budget> {
+    let Opening { limits, subscription } = opening.into();
     if let Ok(mut channel) = Channel::ask(dir, Some(order.clone())).await {
         return tokio::time::timeout(ANSWER_TIMEOUT, channel.budget())
             .await
             .context("the run's gate does not answer")?;
     }
-    let (dir, limits, subscription) = (dir.to_owned(), policy.limits, policy.subscription);
+    let dir = dir.to_owned();
     spawn_blocking(move || {
         let mut durable = DurableBudget::open(&dir, limits, subscription)?;
         ensure!(durable.state().started.is_none(), ChangeError::new(Ended, "the run has ended"));
@@ -101,9 +119,13 @@ pub async fn change_limits(dir: &Path, policy: &Policy, order: Order) -> Result<
 }
 
 /// The state as the ledger has it, showing `each` line on the way. Blocks on the disk.
-pub fn replay(dir: &Path, policy: &Policy, mut each: impl FnMut(&Line)) -> Result<BudgetState> {
-    let mut state = BudgetState::default();
-    (state.limits, state.subscription) = (policy.limits, policy.subscription);
+pub fn replay(
+    dir: &Path,
+    opening: impl Into<Opening>,
+    mut each: impl FnMut(&Line),
+) -> Result<BudgetState> {
+    let (mut state, opening) = (BudgetState::default(), opening.into());
+    (state.limits, state.subscription) = (opening.limits, opening.subscription);
     let (was_running, mut last) = (is_running(dir), None);
     ledger::read(&ledger::path(dir), |line| {
         each(&line);

@@ -11,9 +11,10 @@ mod credential;
 pub mod ledger;
 mod policy;
 pub mod prices;
+mod prompts;
 mod quota;
 mod server;
 
 pub use self::credential::Credential;
 pub use self::policy::{Choices, Policy};
-pub use self::server::{Config, Gate};
+pub use self::server::{Config, Gate, LoopbackConfig, Route, UPSTREAM_HEADER, check_route};

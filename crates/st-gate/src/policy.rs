@@ -11,8 +11,8 @@ use st_os::dirs::Dirs;
 use crate::apis::Api;
 use crate::prices::{self, Price, Prices};
 
-/// The default ceiling is a quarter of the budget, within these bounds.
-const DEFAULT_CEILING: (u64, u64) = (4096, 32_000);
+/// The default ceiling is the agent's own. The gate lowers it when the budget cannot pay for it.
+const DEFAULT_CEILING: u64 = 128_000;
 
 /// What the owner chose on the command line.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +22,7 @@ pub struct Choices {
     pub worker_model: String,
     pub subscription: bool,
     pub allow_overage: bool,
+    pub workspace: Option<String>,
     pub max_output_tokens: Option<u64>,
     pub limits: Limits,
 }
@@ -35,6 +36,9 @@ pub struct Policy {
     pub placeholder: String,
     pub subscription: bool,
     pub allow_overage: bool,
+    /// Sent as `anthropic-workspace-id`, which a key for several workspaces needs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<String>,
     pub max_output_tokens: u64,
     /// As planned; the ledger has later changes.
     pub limits: Limits,
@@ -69,8 +73,10 @@ impl Policy {
             );
             prices.insert(name.to_owned(), price);
         }
-        let max_output_tokens =
-            choices.max_output_tokens.unwrap_or_else(|| ceiling(&limits, &prices));
+        ensure!(
+            choices.workspace.as_deref().is_none_or(|id| st_core::label::plain(id).is_some()),
+            "--workspace must be a workspace's id, such as wrkspc_01AbC"
+        );
         Ok(Self {
             upstream: upstream.into(),
             model,
@@ -82,7 +88,8 @@ impl Policy {
             ),
             subscription,
             allow_overage,
-            max_output_tokens,
+            workspace: choices.workspace,
+            max_output_tokens: choices.max_output_tokens.unwrap_or(DEFAULT_CEILING),
             limits,
             prices,
         })
@@ -95,13 +102,6 @@ impl Policy {
             .and_then(|uri| uri.host().map(str::to_lowercase))
             .unwrap_or_default()
     }
-}
-
-fn ceiling(limits: &Limits, prices: &BTreeMap<String, Option<Price>>) -> u64 {
-    let dearest = prices.values().flatten().map(|price| price.rates.output).fold(0.0, f64::max);
-    let affordable = limits.max_usd.map(|usd| (usd / dearest * 1e6) as u64);
-    let budget = affordable.into_iter().chain(limits.max_tokens).min().unwrap_or(u64::MAX);
-    (budget / 4).clamp(DEFAULT_CEILING.0, DEFAULT_CEILING.1)
 }
 
 pub(crate) fn check_upstream(upstream: &str) -> Result<()> {
@@ -140,14 +140,10 @@ mod tests {
     }
 
     #[test]
-    fn small_budgets_lower_the_output_ceiling() {
-        let policy = plan(|_| ()).unwrap();
-        assert_eq!(policy.max_output_tokens, 32_000);
+    fn a_plan_records_its_prices_and_does_not_shorten_replies() {
+        let policy = plan(|choices| choices.limits.max_usd = Some(1.0)).unwrap();
+        assert_eq!(policy.max_output_tokens, 128_000);
         assert!(policy.prices["claude-opus-5-6"].is_some());
-        assert_eq!(
-            plan(|choices| choices.limits.max_usd = Some(1.0)).unwrap().max_output_tokens,
-            12_500
-        );
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::net::IpAddr;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -13,14 +13,16 @@ use hyper::header::{HOST, PROXY_AUTHORIZATION};
 use hyper::{Request, StatusCode, Uri};
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use hyper_util::rt::TokioIo;
+use rustls::RootCertStore;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName};
-use rustls::{ClientConfig, RootCertStore};
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
+
+use crate::tls::connector;
 
 /// For a TCP connection, and again for a TLS handshake.
 const STEP_TIMEOUT: Duration = Duration::from_secs(10);
@@ -80,9 +82,12 @@ pub struct Connection {
     pub local: IpAddr,
 }
 
+type MakeConnector = Box<dyn FnOnce() -> Result<TlsConnector, rustls::Error> + Send>;
+
 #[derive(Clone)]
 pub struct Dialer {
-    tls: TlsConnector,
+    /// Made at the first use, since reading the system's roots takes tens of milliseconds.
+    tls: Arc<LazyLock<Result<TlsConnector, rustls::Error>, MakeConnector>>,
     proxy: Option<Proxy>,
     step_timeout: Duration,
     keepalive: Option<Duration>,
@@ -91,22 +96,18 @@ pub struct Dialer {
 }
 
 impl Dialer {
-    /// Trusts the public roots and the certificates in `ca`.
+    /// Trusts the certificates in `ca` besides the usual ones.
     pub fn new(ca: Option<&Path>, proxy: Option<Proxy>) -> Result<Self> {
-        let mut roots = RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.to_vec() };
+        let mut own = RootCertStore::empty();
         if let Some(path) = ca {
             let certificates = CertificateDer::pem_file_iter(path)
                 .and_then(Iterator::collect::<Result<Vec<_>, _>>)
                 .with_context(|| format!("cannot read certificates from {}", path.display()))?;
-            let (added, _) = roots.add_parsable_certificates(certificates);
+            let (added, _) = own.add_parsable_certificates(certificates);
             ensure!(added > 0, "{} holds no certificate in PEM", path.display());
         }
-        let config = ClientConfig::builder_with_provider(crate::tls::provider())
-            .with_safe_default_protocol_versions()?
-            .with_root_certificates(roots)
-            .with_no_client_auth();
         Ok(Self {
-            tls: Arc::new(config).into(),
+            tls: Arc::new(LazyLock::new(Box::new(|| connector(own)))),
             proxy,
             step_timeout: STEP_TIMEOUT,
             keepalive: None,
@@ -114,11 +115,12 @@ impl Dialer {
         })
     }
 
-    /// Uses no proxy and only the public roots, for replies that can be long in coming. It waits
-    /// `patience` for each step, and has TCP check on a connection that is silent for as long.
-    pub fn direct(patience: Duration) -> Result<Self> {
-        let usual = Self::new(None, None)?;
-        Ok(Self { step_timeout: patience, keepalive: Some(patience), advice: "", ..usual })
+    /// For replies that can be long in coming, through the environment's proxy. It waits `patience`
+    /// for each step, and has TCP check on a connection that is silent for as long.
+    pub fn patient(patience: Duration) -> Result<Self> {
+        let advice = "; if you trust it, set NODE_EXTRA_CA_CERTS or SSL_CERT_FILE to its file";
+        let usual = Self::new(None, Proxy::from_env())?;
+        Ok(Self { step_timeout: patience, keepalive: Some(patience), advice, ..usual })
     }
 
     /// The host and port of the proxy on the way to `target`, without any password.
@@ -183,8 +185,9 @@ impl Dialer {
         }
         let name = ServerName::try_from(bare_host(server).to_owned())?;
         let problem = || format!("TLS with {} failed", host_and_port(server));
+        let tls = (**self.tls).clone()?;
         let stream =
-            timeout(self.step_timeout, self.tls.connect(name, io)).await.with_context(problem)?;
+            timeout(self.step_timeout, tls.connect(name, io)).await.with_context(problem)?;
         Ok(Box::new(stream.map_err(|error| self.explain_tls(error)).with_context(problem)?))
     }
 

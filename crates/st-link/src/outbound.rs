@@ -1,6 +1,5 @@
 //! The proxy and the roots that this machine's owner has chosen.
 
-use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use anyhow::Result;
@@ -20,7 +19,6 @@ pub fn dialer(dirs: &Dirs) -> Result<Dialer> {
     if let Some(dialer) = USUAL.get() {
         return Ok(dialer.clone());
     }
-    let bundle = std::env::var_os("SSL_CERT_FILE").map(PathBuf::from).filter(|it| it.is_file());
-    let dialer = Dialer::new(bundle.as_deref(), Proxy::from_env())?;
+    let dialer = Dialer::new(None, Proxy::from_env())?;
     Ok(USUAL.get_or_init(|| dialer).clone())
 }

@@ -195,7 +195,7 @@ impl Inner {
 
 fn wants(device: &Device, kind: PushKind) -> bool {
     match kind {
-        PushKind::Waiting => device.notifications.waiting,
+        PushKind::Waiting | PushKind::Warning => device.notifications.waiting,
         PushKind::Done => device.notifications.done,
         PushKind::Failed => device.notifications.failed,
         PushKind::Test => true,

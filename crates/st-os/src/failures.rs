@@ -26,6 +26,7 @@ pub enum Process {
     Daemon,
     Holder { terminal: String },
     Controller { run: String },
+    Gate { budget: String },
     Relay,
 }
 

@@ -37,6 +37,11 @@ pub struct Spec {
     pub environment: Vec<(OsString, Option<OsString>)>,
     /// Makes it a contained terminal.
     pub run_id: Option<String>,
+    /// The budget that its agent runs under, with no sandbox.
+    #[serde(default)]
+    pub budget_id: Option<String>,
+    #[serde(default)]
+    pub addition: Addition,
     /// The caller is about to attach, so the program's first queries should wait for the real terminal.
     pub expect_viewer: bool,
     /// On the screen before the program's own output.
@@ -44,7 +49,20 @@ pub struct Spec {
     pub greeting: String,
 }
 
+/// Arguments of st's own, which the program gets and the terminal's record leaves out.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Addition {
+    /// Their place in the command.
+    pub at: usize,
+    pub arguments: Vec<OsString>,
+}
+
 impl Spec {
+    pub(crate) fn whole_command(&self) -> Vec<OsString> {
+        let (before, after) = self.command.split_at(self.addition.at.min(self.command.len()));
+        [before, &self.addition.arguments, after].concat()
+    }
+
     /// Starts it with what the user's shell gave, and says on its screen if that was not all.
     pub fn with_login(self, login: Login) -> Self {
         let problem = login.problem.map(|problem| format!("st: {}\n", one_line(&problem)));

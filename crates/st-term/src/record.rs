@@ -22,6 +22,8 @@ pub struct Record {
     pub command: Vec<String>,
     pub started: Timestamp,
     pub run_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub budget_id: Option<String>,
     pub boot: String,
     pub holder: ProcessId,
     pub program: ProcessId,

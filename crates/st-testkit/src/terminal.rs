@@ -23,7 +23,11 @@ impl Home {
     pub fn terminal_with(&self, flags: &[&str], command: &[&str]) -> Terminal<'_> {
         command.iter().take(1).for_each(|program| self.needs_program(program.as_ref()));
         let id = self.st(&[&["new", "-d"], flags, &["--"], command].concat()).ok();
-        Terminal { home: self, id: id.trim().to_owned() }
+        self.terminal_with_id(id.trim())
+    }
+
+    pub fn terminal_with_id(&self, id: &str) -> Terminal<'_> {
+        Terminal { home: self, id: id.into() }
     }
 }
 

@@ -40,7 +40,7 @@ export function PromptCard({ waiting: { machine, agent, terminal, cwd }, named, 
       usage={agent.usage}
     />
   );
-  const heldRun = prompt?.kind === 'limit' && machine.run(terminal?.run_id);
+  const heldRun = prompt?.kind === 'limit' && machine.run(terminal?.run_id ?? terminal?.budget_id);
   const others = agent.prompts.length - 1;
   const sending = isSending(machine, terminal?.id);
   const why = terminal && !heldRun && (card || !sending) && reason(machine, card);

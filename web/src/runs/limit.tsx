@@ -1,6 +1,7 @@
 // Changing a run's limit, from its screen or from the prompt that it is held at.
 
 import { useState } from 'preact/hooks';
+import { agentTitle } from '../parts/words';
 import type { Machine } from '../state/machine';
 import { go, paths } from '../state/route';
 import { useAction } from '../ui/action';
@@ -28,7 +29,7 @@ interface RunProps {
 }
 
 /**
- * `lifted` is the limit that no longer holds the run. A refusal ends Claude Code's turn, so the person is then taken
+ * `lifted` is the limit that no longer holds the run. A refusal ends the agent's turn, so the person is then taken
  * to where they can start the next, unless another limit would refuse that too.
  */
 async function change({ machine, run }: RunProps, change: LimitChange, lifted: LimitKind | undefined): Promise<void> {
@@ -46,7 +47,7 @@ async function change({ machine, run }: RunProps, change: LimitChange, lifted: L
     warn(`Changed, but ${LIMIT_NAMES[reached.kind]} is at ${reading(reached)}, so the next request will be refused.`);
     go(paths.run(machine.id, run.id));
   } else if (lifted && terminal) {
-    tell('Done. Now tell Claude Code to go on.');
+    tell(`Done. Now tell ${terminal.agent ? agentTitle(terminal.agent.kind) : 'the agent'} to go on.`);
     go(paths.terminal(machine.id, terminal.id));
   } else {
     tell(change.remove.length > 0 ? 'The limit was removed.' : 'The limit was changed.');

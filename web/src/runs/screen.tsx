@@ -1,4 +1,4 @@
-// One contained run: its spend against its limits, its subagents, and the way to stop it.
+// One contained run or budget: its spend against its limits, its subagents, and the way to stop it.
 
 import { useState } from 'preact/hooks';
 import { LinkNotice } from '../parts/notices';
@@ -13,7 +13,7 @@ import { duration, oneLine, plural, sentence } from '../ui/text';
 import type { Budget, LimitKind, Quota, QuotaWindow, Run, RunStop, RunSubagent } from '../wire';
 import { HoldChoices, LimitSheet } from './limit';
 import { amount, LIMIT_NAMES, reading } from './spend';
-import { gaugesOf, Meter, runLook } from './summary';
+import { gaugesOf, Meter, runLook, runTitle } from './summary';
 
 export function RunScreen({ machine, id }: { machine: Machine; id: string }) {
   const [stopping, setStopping] = useState(false);
@@ -22,6 +22,7 @@ export function RunScreen({ machine, id }: { machine: Machine; id: string }) {
   const stop = listed?.stop?.status === 'stopped' ? listed.stop : (receipt ?? listed?.stop ?? null);
   const run = listed && { ...listed, stop };
   const terminal = machine.terminalOfRun(id);
+  const contained = !terminal?.budget_id;
   const look = run && runLook(run);
   const note = look && (
     <>
@@ -33,13 +34,13 @@ export function RunScreen({ machine, id }: { machine: Machine; id: string }) {
     setReceipt((await machine.connection.call<'run_stopped'>({ type: 'stop_run', run: id })).stop);
 
   return (
-    <Page title={`Run ${oneLine(id)}`} note={note} parent={paths.machine(machine.id)}>
+    <Page title={runTitle(machine, id)} note={note} parent={paths.machine(machine.id)}>
       <LinkNotice machine={machine} />
       {stop && <Receipt stop={stop} />}
       {run && <Details machine={machine} run={run} />}
       {!run && !stop && machine.live && (
         <Empty icon="shield" title="This run is not listed">
-          Its terminal was closed. On {machine.name}, <code>st run report {oneLine(id)}</code> says what it spent.
+          Its terminal was closed. On {machine.name}, <code>st limit {oneLine(id)}</code> says what it spent.
         </Empty>
       )}
       <div class="buttons">
@@ -48,12 +49,12 @@ export function RunScreen({ machine, id }: { machine: Machine; id: string }) {
             <Icon name="shell" /> Terminal
           </a>
         )}
-        {canReview(machine) && (
+        {contained && canReview(machine) && (
           <a class="button" href={paths.review(machine.id, 'run', id)}>
             Changes
           </a>
         )}
-        {run && stop?.status !== 'stopped' && !machine.readOnly && (
+        {contained && run && stop?.status !== 'stopped' && !machine.readOnly && (
           <button type="button" class="button danger" disabled={!machine.live} onClick={() => setStopping(true)}>
             <Icon name="stop" /> Stop
           </button>

@@ -8,7 +8,13 @@ import { oneLine, plural } from '../ui/text';
 import type { Run } from '../wire';
 import { fullness, type Gauge, gauges, LIMIT_NAMES, reading } from './spend';
 
-const NEARLY_FULL = 0.9;
+const NEARLY_FULL = 0.8;
+
+/** A budget with no sandbox goes by its terminal's name. */
+export function runTitle(machine: Machine, id: string): string {
+  const terminal = machine.terminalOfRun(id);
+  return terminal?.budget_id ? `Budget of ${oneLine(terminal.name)}` : `Run ${oneLine(id)}`;
+}
 
 export function gaugesOf(machine: Machine, { budget }: Run): Gauge[] {
   if (!budget) return [];
@@ -23,6 +29,7 @@ export function runLook({ stop, budget }: Run): Look {
   if (!budget) return { label: 'Spend unknown', tone: 'failed', icon: 'unknown' };
   if (budget.ended) return { label: 'Ended', tone: 'quiet', icon: 'stop' };
   if (budget.hold) return { label: 'At a limit', tone: 'waiting', icon: 'shield' };
+  if (budget.warning) return { label: 'Near a limit', tone: 'waiting', icon: 'shield' };
   return { label: 'Running', tone: 'working', icon: 'shield' };
 }
 
@@ -54,7 +61,7 @@ export function RunRow({ machine, run }: { machine: Machine; run: Run }) {
         <Badge icon={icon} tone={tone} />
         <div class="row-body">
           <div class="row-line">
-            <span class="row-title clip">Run {oneLine(run.id)}</span>{' '}
+            <span class="row-title clip">{runTitle(machine, run.id)}</span>{' '}
             <span class={`row-state tone-${tone}`}>{label}</span>
           </div>
           <div class="row-note clip">{note.filter(Boolean).join(' · ')}</div>

@@ -104,7 +104,7 @@ function Contents({ machine, listing }: { machine: Machine; listing: Listing }) 
         </Section>
       )}
       {runs.length > 0 && (
-        <Section title="Contained runs">
+        <Section title={listing.terminals.some((one) => one.budget_id) ? 'Budgets and runs' : 'Contained runs'}>
           <ul class={list}>
             {runs.map((run) => (
               <RunRow key={run.id} machine={machine} run={run} />

@@ -94,7 +94,7 @@ export class Machine {
   }
 
   terminalOfRun(id: string): Terminal | undefined {
-    return this.listing?.terminals.find((terminal) => terminal.run_id === id);
+    return this.listing?.terminals.find((terminal) => terminal.run_id === id || terminal.budget_id === id);
   }
 
   /** A time on the machine's clock, on this device's. */

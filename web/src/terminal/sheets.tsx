@@ -44,7 +44,7 @@ export function TerminalSheets(props: SheetsProps) {
 
 function Menu({ machine, terminal, view, show }: SheetsProps) {
   const { viewport } = view;
-  const run = machine.run(terminal.run_id);
+  const run = machine.run(terminal.run_id ?? terminal.budget_id);
   const size = Math.round(viewport?.textSize ?? 0);
   const fit = () => {
     view.fit();

@@ -87,4 +87,6 @@ pub enum News {
     Failed,
     /// The limit of a subscription, by name.
     LimitReset(String),
+    /// A limit is nearly reached, in these words.
+    Warning(String),
 }

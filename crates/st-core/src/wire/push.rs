@@ -80,5 +80,7 @@ pub enum PushKind {
     Waiting,
     Done,
     Failed,
+    /// A limit is nearly reached.
+    Warning,
     Test,
 }

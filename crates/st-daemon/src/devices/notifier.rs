@@ -60,6 +60,10 @@ pub async fn run(devices: Devices) {
 
 fn tag(announcement: &Announcement) -> String {
     match &announcement.terminal {
+        // The turn's own news must not replace it.
+        Some(terminal) if matches!(announcement.news, News::Warning(_)) => {
+            format!("{terminal}-limit")
+        }
         Some(terminal) => terminal.to_string(),
         None => format!("pid-{}", announcement.pid.unwrap_or_default()),
     }
@@ -140,7 +144,11 @@ impl Notifier {
 
     /// Waits while someone is typing in the terminal, and says whether it is still news then.
     async fn outlasts_typing(&self, announcement: &Announcement, presence: Duration) -> bool {
-        let Some(terminal) = &announcement.terminal else { return true };
+        // A warning is not on the agent's screen, so being there is not seeing it.
+        let is_on_screen = !matches!(announcement.news, News::Warning(_));
+        let Some(terminal) = announcement.terminal.as_ref().filter(|_| is_on_screen) else {
+            return true;
+        };
         let hub = &self.devices.0.hub;
         while let Some(typed) = hub.last_typed(terminal) {
             // A prompt may be left unanswered by someone who saw it. The end of a turn is just seen.
@@ -192,6 +200,10 @@ fn is_still_true(announcement: &Announcement, listing: &Listing) -> bool {
     let then = &announcement.agent;
     match (find(announcement, listing), &announcement.news) {
         (_, News::LimitReset(_)) => true,
+        (_, News::Warning(reason)) => listing.runs.iter().any(|run| {
+            let warning = run.budget.as_ref().and_then(|budget| budget.warning.as_ref());
+            warning.is_some_and(|warning| warning.reason == *reason)
+        }),
         (Some((now, _)), News::Waiting(prompt)) => now.prompts.iter().any(|it| it.id == prompt.id),
         (Some((now, _)), _) => (now.state, now.since) == (then.state, then.since),
         // A one-shot agent exits with its turn, and that turn has still ended.
@@ -217,6 +229,9 @@ fn words(announcement: &Announcement, listing: &Listing) -> (PushKind, String, S
         }
         News::LimitReset(limit) => {
             (PushKind::Done, format!("{name} can go on"), format!("{program}'s {limit} has reset."))
+        }
+        News::Warning(reason) => {
+            (PushKind::Warning, format!("{name} is near a limit"), reason.clone())
         }
         News::Failed => {
             let error = match limit(announcement, listing) {

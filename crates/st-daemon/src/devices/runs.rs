@@ -1,22 +1,21 @@
-//! A device's orders for a contained run.
+//! A device's orders for a contained run or a budget.
 
 use st_core::run::{LimitChange, RunStop};
 use st_core::wire::{FailureCode, Reply};
 use st_gate::budget::{ChangeError, ChangeErrorKind};
 use st_gate::control::{self, Order};
-use st_run::plan::Plan;
-use st_run::store::RunDir;
 use tokio::task::spawn_blocking;
 
 use super::failure::{DeviceResult, Failure};
 use crate::hub::Hub;
+use crate::runs::Gated;
 
 pub async fn limit(hub: &Hub, device: &str, id: &str, change: LimitChange) -> DeviceResult {
     change.set.check().map_err(Failure::invalid)?;
     let run = open(hub, id)?;
     let order = Order { change, by: format!("device {device}"), may_raise: true };
-    let (dir, plan) = (run.gate(), spawn_blocking(move || Plan::of(&run)).await??);
-    control::change_limits(&dir, &plan.gate, order).await.map_err(|error| {
+    let (dir, opening) = (run.gate(), spawn_blocking(move || run.opening()).await??);
+    control::change_limits(&dir, opening, order).await.map_err(|error| {
         match error.downcast_ref() {
             Some(ChangeError { kind: ChangeErrorKind::Invalid, message }) => {
                 Failure::invalid(message)
@@ -28,12 +27,16 @@ pub async fn limit(hub: &Hub, device: &str, id: &str, change: LimitChange) -> De
 }
 
 pub async fn stop(hub: &Hub, id: &str) -> DeviceResult {
-    let run = open(hub, id)?;
+    let Gated::Run(run) = open(hub, id)? else {
+        return Err(Failure::invalid(
+            "This agent has no sandbox to stop. End its terminal instead.",
+        ));
+    };
     let receipt = spawn_blocking(move || st_run::stop::stop(&run)).await??;
     Ok(Reply::RunStopped { stop: RunStop::from(&receipt) })
 }
 
-fn open(hub: &Hub, id: &str) -> DeviceResult<RunDir> {
-    RunDir::open(hub.dirs(), id)
+fn open(hub: &Hub, id: &str) -> DeviceResult<Gated> {
+    Gated::open(hub.dirs(), id)
         .map_err(|_| Failure::new(FailureCode::NotFound, "That run is gone."))
 }

@@ -50,7 +50,7 @@ pub struct Followed {
     /// Where its program is now.
     pub cwd: String,
     pub exit_code: Option<i32>,
-    /// The contained run that it shows.
+    /// The contained run that it shows, or its budget.
     pub run: Option<Run>,
     /// From when to when that run last waited at a limit.
     pub last_at_limit: Option<RangeInclusive<Timestamp>>,
@@ -146,6 +146,7 @@ impl Knowledge {
                 started: record.started,
                 exit_code: *exit_code,
                 run_id: record.run_id.clone(),
+                budget_id: record.budget_id.clone(),
                 agent: (self.agent(&record.id))
                     .map(|it| self.with_usage(Some(&record.id), followed.choices.add_to(it))),
                 git: checkout.clone(),

@@ -274,8 +274,8 @@ impl Memory {
     pub fn restorable(&self) -> Vec<Restorable> {
         let lost = self.terminals.values().filter(|it| it.lost && !it.is_being_resumed());
         let listed = lost.cloned().map(|Remembered { record, agent, session_id, .. }| {
-            let Record { id, name, cwd, command, started, .. } = record;
-            Restorable { id, name, cwd, command, started, agent, session_id }
+            let Record { id, name, cwd, command, started, budget_id, .. } = record;
+            Restorable { id, name, cwd, command, started, agent, session_id, budget_id }
         });
         let mut restorable: Vec<_> = listed.collect();
         restorable.sort_by_key(|terminal| terminal.started);

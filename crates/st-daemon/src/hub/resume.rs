@@ -201,6 +201,7 @@ fn is_still_true(announcement: &Announcement, knowledge: &Knowledge) -> bool {
         // The run behind a limit has not been read yet.
         News::Waiting(prompt) if prompt.kind == PromptKind::Limit => true,
         News::Waiting(prompt) => agent.prompts.iter().any(|open| open.id == prompt.id),
+        News::Warning(_) => true,
         News::Done | News::Failed => {
             matches!(agent.state, State::Done | State::Failed)
                 && agent.since == announcement.agent.since

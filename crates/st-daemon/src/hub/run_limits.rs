@@ -1,4 +1,4 @@
-//! A contained run that its gate has stopped at a limit waits for its owner, whatever the hooks say.
+//! An agent that its gate has stopped at a limit waits for its owner, whatever the hooks say.
 
 use std::ops::RangeInclusive;
 
@@ -9,6 +9,7 @@ use st_core::run::{LimitReached, Run};
 use st_core::time::Timestamp;
 use st_core::tracker::{Announcement, Effect, News};
 use st_os::clock;
+use st_term::record::Record;
 
 use super::Hub;
 use super::knowledge::Knowledge;
@@ -28,6 +29,16 @@ impl Hub {
             let agent = knowledge.agent(terminal).filter(|_| is_news)?;
             let prompt = agent.prompts.iter().find(|prompt| prompt.kind == PromptKind::Limit)?;
             let (news, terminal) = (News::Waiting(prompt.clone()), Some(terminal.clone()));
+            let announcement = Announcement { terminal, pid: None, news, agent, at: clock::now() };
+            knowledge.effects.push(Effect::Announce(announcement));
+            Some(())
+        });
+    }
+
+    pub(crate) fn warn_of_limit(&self, terminal: &TerminalId, reason: &str) {
+        self.change(|knowledge| {
+            let (agent, news) = (knowledge.agent(terminal)?, News::Warning(reason.into()));
+            let terminal = Some(terminal.clone());
             let announcement = Announcement { terminal, pid: None, news, agent, at: clock::now() };
             knowledge.effects.push(Effect::Announce(announcement));
             Some(())
@@ -77,8 +88,8 @@ impl Knowledge {
             (at_limit.start().0..=at_limit.end().0.saturating_add(FAILURE_LAG_MS))
                 .contains(&agent.since.0)
         };
-        let was_refused = matches!(agent.error.as_deref(), Some("billing_error" | "unknown"));
-        if !(was_refused && at_limit.is_some_and(during)) {
+        // Each agent has its own name for the error.
+        if !(agent.state == State::Failed && at_limit.is_some_and(during)) {
             return agent;
         }
         let message = "The turn stopped at a limit that no longer holds. Tell the agent to go on.";
@@ -93,12 +104,14 @@ impl Knowledge {
         };
         // The failure may come after the limit was raised, or before a new daemon has heard of the run.
         let followed = self.terminals.get(terminal);
-        let is_unheard = followed.is_some_and(|it| it.record.run_id.is_some() && it.run.is_none());
+        let has_gate = |record: &Record| record.run_id.is_some() || record.budget_id.is_some();
+        let is_unheard = followed.is_some_and(|it| has_gate(&it.record) && it.run.is_none());
         let was_refused = match self.after_limit(terminal, agent.clone()).error.as_deref() {
             Some("run_limit") => true,
             Some("billing_error") => is_unheard,
             _ => false,
         };
-        !matches!(news, News::Waiting(_)) && (was_refused || self.limit_reached(terminal).is_some())
+        matches!(news, News::Done | News::Failed)
+            && (was_refused || self.limit_reached(terminal).is_some())
     }
 }

@@ -5,6 +5,8 @@ mod state;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod warning;
+mod worst;
 
 use std::fs::File;
 use std::io;
@@ -20,6 +22,7 @@ use self::change::ChangeErrorKind::{Invalid, MayNotRaise};
 pub use self::change::{ChangeError, ChangeErrorKind};
 pub use self::state::{BudgetState, Fit};
 pub use self::tally::{Sum, Tally};
+pub use self::worst::{Reply, Worst};
 use crate::ledger::{self, Cause, Claim, Entry, Ledger, Line, PricedRequest, Refusal, Settlement};
 
 /// Later refusals are counted and not listed, so that the sandbox cannot fill the disk with them.
@@ -85,8 +88,15 @@ impl DurableBudget {
     /// Needs no sync: if the line is lost, the request keeps its reservation.
     pub fn settle(&mut self, n: u64, settlement: Settlement) {
         if let Err(error) = self.record(Entry::Settled { n, settlement }) {
-            let settlement = Settlement::Unknown { why: error.to_string(), message: None };
+            let settlement = Settlement::unknown(error.to_string());
             self.state.apply(Line { at: clock::wall(), entry: Entry::Settled { n, settlement } });
+        }
+    }
+
+    /// Notes each limit that is nearly reached. `next` is the least that the next request will reserve.
+    pub fn warn(&mut self, running: Duration, next: Sum) {
+        for (limit, reason) in warning::due(&self.state, running, next) {
+            self.record_or_remember(Entry::Warned { limit, reason });
         }
     }
 

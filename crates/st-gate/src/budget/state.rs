@@ -1,9 +1,9 @@
 //! What a ledger adds up to, and whether one more request fits. No clock and no file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use st_core::run::{Budget, LimitKind, LimitReached, Limits, Quota, SubagentSpend};
+use st_core::run::{Budget, LimitKind, LimitReached, LimitWarning, Limits, Quota, SubagentSpend};
 use st_core::time::Timestamp;
 
 use super::tally::{Sum, Tally};
@@ -22,6 +22,11 @@ pub struct BudgetState {
     pub last_number: u64,
     /// The provider's last word. `Unknown` closes the gate until the owner asks for another look.
     pub quota: Option<Quota>,
+    /// Fields that the provider has added to its messages.
+    pub echoes: BTreeSet<String>,
+    /// One for each limit at most, oldest first.
+    pub warnings: Vec<LimitWarning>,
+    warned: u64,
     subagents: BTreeMap<String, Tally>,
     limit_reached: Option<(LimitReached, Claim)>,
 }
@@ -45,7 +50,7 @@ impl BudgetState {
             }
             Entry::Reserved { n, priced } => {
                 // The run has moved on once the root, or whoever was refused, gets through.
-                let (claim, aside) = (&priced.claim, priced.claim.is_auxiliary());
+                let (claim, aside) = (&priced.claim, priced.claim.may_be_auxiliary());
                 self.limit_reached.take_if(|(_, refused)| {
                     !aside && (claim.agent.is_none() || claim.agent == refused.agent)
                 });
@@ -56,12 +61,18 @@ impl BudgetState {
             Entry::Refused { claim, refusal } => self.refuse(at, claim, refusal),
             Entry::Limits { from, to, .. } => {
                 self.limits = to;
+                self.warnings.retain(|it| from.get(it.limit) == to.get(it.limit));
                 self.limit_reached.take_if(|(reached, _)| {
                     let enough = |needed| to.get(reached.limit).is_none_or(|limit| limit >= needed);
                     from.is_raised_by(&to, reached.limit) && reached.needed.is_some_and(enough)
                 });
             }
-            Entry::Quota { quota } => self.quota = Some(quota),
+            Entry::Quota { quota } => (self.quota, self.subscription) = (Some(quota), true),
+            Entry::Warned { limit, reason } => {
+                self.warned += 1;
+                self.warnings.push(LimitWarning { number: self.warned, limit, reason });
+            }
+            Entry::Echo { field } => drop(self.echoes.insert(field)),
             Entry::QuotaRecheck { .. } => {
                 self.quota = None;
                 self.limit_reached.take_if(|(reached, _)| reached.limit == LimitKind::Quota);
@@ -77,7 +88,7 @@ impl BudgetState {
     /// The gate is gone: what it had in flight will never be settled.
     pub fn end(&mut self, at: Timestamp) {
         while let Some((&n, _)) = self.in_flight.first_key_value() {
-            self.settle(n, &Settlement::Unknown { why: String::new(), message: None });
+            self.settle(n, &Settlement::unknown(""));
         }
         (self.ended, self.limit_reached) = (self.ended.or(Some(at)), None);
     }
@@ -114,6 +125,18 @@ impl BudgetState {
 
     pub fn has_unpriced(&self) -> bool {
         self.total.charged().plus(self.flying()).unpriced > 0
+    }
+
+    /// Whether a limit goes by how much a request uses.
+    pub fn weighs(&self) -> bool {
+        self.limits.max_tokens.is_some() || self.limits.max_usd.is_some()
+    }
+
+    /// Whether this much more would be within the limits once nothing is in flight.
+    pub fn has_room_for(&self, more: Sum) -> bool {
+        let after = self.total.charged().plus(more);
+        self.limits.max_tokens.is_none_or(|limit| after.tokens <= limit)
+            && self.limits.max_usd.is_none_or(|limit| after.nano_usd <= prices::to_nano(limit))
     }
 
     /// `running`: how long ago the run started.
@@ -199,6 +222,7 @@ impl BudgetState {
                 None => Quota::Unknown { reason: "no reply has given a reading yet".into() },
             },
             limit_reached: self.limit_reached.as_ref().map(|(reached, _)| reached.clone()),
+            warning: self.warnings.last().cloned(),
             subagents: subagents.into_iter().map(spend).collect(),
         }
     }

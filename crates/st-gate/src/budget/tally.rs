@@ -2,7 +2,7 @@
 
 use st_core::run::{Amount, Usage};
 
-use crate::ledger::{PricedRequest, Settlement};
+use crate::ledger::{Kept, PricedRequest, Settlement};
 use crate::prices::{self, NanoUsd};
 
 /// Tokens and money. `unpriced` counts the requests that `nano_usd` leaves out.
@@ -53,9 +53,11 @@ impl Tally {
         match *settlement {
             Settlement::Unsent => return,
             Settlement::Rejected { .. } => self.rejected += 1,
-            Settlement::Unknown { .. } => {
+            Settlement::Unknown { kept, .. } => {
+                let whole = Kept { tokens: priced.tokens, nano_usd: priced.nano_usd };
+                let Kept { tokens, nano_usd } = kept.unwrap_or(whole);
                 self.unknown += 1;
-                self.kept = self.kept.plus(Sum::of(priced.tokens, priced.nano_usd));
+                self.kept = self.kept.plus(Sum::of(tokens, nano_usd));
             }
             Settlement::Answered { usage, nano_usd, .. } => {
                 self.usage += usage;

@@ -137,7 +137,7 @@ impl World {
                 let usage = Usage { output_tokens: tokens, ..Usage::default() };
                 let settlement = match told {
                     true => Settlement::Answered { usage, nano_usd: Some(nano_usd), message: None },
-                    false => Settlement::Unknown { why: "cut".into(), message: None },
+                    false => Settlement::unknown("cut"),
                 };
                 self.durable().settle(number, settlement);
             }

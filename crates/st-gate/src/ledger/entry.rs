@@ -50,6 +50,15 @@ pub enum Entry {
     QuotaRecheck {
         by: String,
     },
+    /// A limit is nearly reached.
+    Warned {
+        limit: LimitKind,
+        reason: String,
+    },
+    /// The provider sent a field of this name in a message, so the agent may send it back.
+    Echo {
+        field: String,
+    },
     Closed {
         /// All refusals so far, those too many to list included.
         refused: u64,
@@ -67,7 +76,7 @@ pub struct Claim {
     pub agent: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<String>,
-    /// `main`, `subagent`, `auxiliary` or `compaction`.
+    /// `main`, `subagent`, `auxiliary` or `compaction`, or `toolless` where the agent does not say.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub class: Option<String>,
 }
@@ -106,8 +115,25 @@ pub enum Settlement {
     Rejected { status: u16 },
     /// No byte of it left this machine.
     Unsent,
-    /// It keeps its reservation.
-    Unknown { why: String, message: Option<String> },
+    /// It keeps its reservation, or `kept` where the reply showed that it used no more than that.
+    Unknown {
+        why: String,
+        message: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        kept: Option<Kept>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Kept {
+    pub tokens: u64,
+    pub nano_usd: Option<NanoUsd>,
+}
+
+impl Settlement {
+    pub fn unknown(why: impl Into<String>) -> Self {
+        Self::Unknown { why: why.into(), message: None, kept: None }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -127,6 +153,7 @@ pub enum Cause {
     Credential,
     Path,
     Shape,
+    Size,
     Model,
     Subagent,
     Unpriced,
@@ -150,5 +177,10 @@ impl Claim {
     /// A title or a summary: when it is refused, the turn goes on.
     pub fn is_auxiliary(&self) -> bool {
         self.class.as_deref() == Some("auxiliary")
+    }
+
+    /// It may be a title, so its getting through does not show that the turn has.
+    pub fn may_be_auxiliary(&self) -> bool {
+        self.is_auxiliary() || self.class.as_deref() == Some("toolless")
     }
 }

@@ -10,7 +10,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use st_os::files::Lock;
 
-pub use self::entry::{Cause, Claim, Endpoint, Entry, Line, PricedRequest, Refusal, Settlement};
+pub use self::entry::{
+    Cause, Claim, Endpoint, Entry, Kept, Line, PricedRequest, Refusal, Settlement,
+};
 
 pub const VERSION: u32 = 1;
 /// A ledger this large takes no more lines, which closes the gate: about half a million requests.

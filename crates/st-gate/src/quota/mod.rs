@@ -7,6 +7,7 @@ mod reading;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -18,6 +19,7 @@ use st_os::files::{Durability, Lock};
 use st_os::stored::Stored;
 
 pub use self::reading::Terms;
+use crate::apis::Reading;
 use crate::ledger::Refusal;
 
 /// The organisation that a credential's first reading named.
@@ -35,6 +37,9 @@ impl Stored for Binding {
 struct Account {
     reading: Option<QuotaReading>,
     fault: Option<Fault>,
+    /// Readings whose verdict is on one model, which has a window of its own.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    models: BTreeMap<String, QuotaReading>,
 }
 
 /// A reply that should have held a reading. It closes the other runs' gates while it is recent.
@@ -73,8 +78,8 @@ impl Barrier {
         Ok(Self { dir: dir.into(), upstream: upstream.into(), credential })
     }
 
-    pub fn pass(&self, terms: Terms, now: impl Fn() -> Timestamp) -> Result<Pass> {
-        if let Some(pass) = self.judge(terms, &now)? {
+    pub fn pass(&self, model: &str, terms: Terms, now: impl Fn() -> Timestamp) -> Result<Pass> {
+        if let Some(pass) = self.judge(model, terms, &now)? {
             return Ok(pass);
         }
         let path = self.account_file()?.with_extension("fetch");
@@ -82,15 +87,30 @@ impl Barrier {
             Lock::try_take(&path).with_context(|| format!("cannot lock {}", path.display()))?;
         let Some(lock) = lock else { return Ok(Pass::Wait) };
         // The last holder may have stored its reading since the first look.
-        Ok(self.judge(terms, &now)?.unwrap_or(Pass::Fetch(lock)))
+        Ok(self.judge(model, terms, &now)?.unwrap_or(Pass::Fetch(lock)))
     }
 
     /// `None` without a fresh reading.
-    fn judge(&self, terms: Terms, now: impl Fn() -> Timestamp) -> Result<Option<Pass>> {
+    fn judge(
+        &self,
+        model: &str,
+        terms: Terms,
+        now: impl Fn() -> Timestamp,
+    ) -> Result<Option<Pass>> {
         let account = Account::load(&self.account_file()?)?.unwrap_or_default();
         let now = now();
         if let Some(fault) = account.fault.filter(|fault| reading::is_recent(fault.at, now)) {
             return Ok(Some(Pass::Closed(unreadable(&fault.reason))));
+        }
+        if let Some(own) = account.models.get(model) {
+            match terms.objection(own, now) {
+                Some(refusal) => {
+                    let reason = format!("for the model {model}, {}", refusal.reason);
+                    return Ok(Some(Pass::Closed(Refusal { reason, ..refusal })));
+                }
+                None if !reading::is_fresh(own, now) => return Ok(None),
+                None => {}
+            }
         }
         Ok(account.reading.and_then(|reading| match terms.objection(&reading, now) {
             Some(refusal) => Some(Pass::Closed(refusal)),
@@ -101,13 +121,15 @@ impl Barrier {
     /// Takes in the reading from a reply to a request sent at `sent`, or why it had none.
     pub fn learn(
         &self,
-        read: Result<QuotaReading, String>,
+        model: &str,
+        read: Result<Reading, String>,
         sent: Timestamp,
         now: Timestamp,
     ) -> Result<Quota> {
         let _lock = self.lock()?;
         let bound = Binding::load(&self.binding_file())?.map(|binding| binding.organization);
-        let parsed = read.and_then(|new| match &bound {
+        let is_for_model = read.as_ref().is_ok_and(|read| read.is_for_model);
+        let parsed = read.and_then(|Reading { quota: new, .. }| match &bound {
             Some(organization) if new.organization != *organization => Err(format!(
                 "the provider's reply is for organisation {}, but this credential belongs to {organization}",
                 new.organization
@@ -118,7 +140,19 @@ impl Barrier {
         let path = self.file_of(bound.as_deref().or(named.as_deref()));
         let mut account = Account::load(&path)?.unwrap_or_default();
         let quota = match parsed {
+            Ok(new) if is_for_model => {
+                let ordinary = QuotaReading {
+                    ordinary_usage: true,
+                    overage: false,
+                    resets: None,
+                    ..new.clone()
+                };
+                account.reading = Some(ordinary.clone());
+                account.models.insert(model.into(), new);
+                Quota::Read(ordinary)
+            }
             Ok(new) => {
+                account.models.retain(|closed, old| closed != model || old.at >= sent);
                 // A reply that came after this one may have reached the lock before it.
                 let meanwhile = sent..=now.plus(reading::FRESH_FOR);
                 let overlapping = account.reading.filter(|old| meanwhile.contains(&old.at));
@@ -170,4 +204,9 @@ impl Barrier {
 
 pub fn unreadable(reason: &str) -> Refusal {
     Refusal::at_limit(LimitKind::Quota, format!("the account's quota is unknown: {reason}"), None)
+}
+
+/// Only removing the limit cures it, which a need above 100% says.
+pub fn unkeepable(why: &str) -> Refusal {
+    Refusal::at_limit(LimitKind::Quota, format!("--max-quota cannot be kept: {why}"), Some(101.0))
 }

@@ -10,6 +10,10 @@ use crate::ledger::Refusal;
 /// An older reading opens nothing.
 pub const FRESH_FOR: Duration = Duration::from_secs(60);
 
+/// A verdict that names a later reset, such as the month's end, is asked for again after this long:
+/// a window may have reset meanwhile.
+const VERDICT_HOLDS_FOR: Duration = Duration::from_secs(5 * 3600);
+
 fn windows(reading: &QuotaReading) -> impl Iterator<Item = (&'static str, QuotaWindow)> {
     let named = [("five-hour", reading.five_hour), ("seven-day", reading.seven_day)];
     named.into_iter().filter_map(|(name, window)| Some((name, window?)))
@@ -59,6 +63,7 @@ impl Terms {
             full.max_by_key(|(_, window)| window.resets)
         };
         let resets = reading.resets.or(full(100.0).map(|(_, window)| window.resets));
+        let resets = resets.map(|resets| resets.min(reading.at.plus(VERDICT_HOLDS_FOR)));
         if !reading.ordinary_usage && resets.map_or(is_fresh(reading, now), |resets| resets > now) {
             let until = resets.map_or(String::new(), |resets| format!(" until {resets}"));
             if !reading.overage {
@@ -79,6 +84,10 @@ impl Terms {
                     Some(101.0),
                 );
             }
+        }
+        if self.max_quota.is_some() && windows(reading).count() == 0 && is_fresh(reading, now) {
+            let reason = "the provider's reply gives no window, so --max-quota cannot be kept";
+            return closed(reason.into(), Some(101.0));
         }
         // Past a full window, the next request would be paid for.
         let limit = self.max_quota.or((!self.allow_overage).then_some(100.0))?;

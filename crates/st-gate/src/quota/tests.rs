@@ -2,8 +2,8 @@ use hyper::header::HeaderName;
 use hyper::{HeaderMap, StatusCode};
 
 use super::*;
-use crate::apis::Api;
 use crate::apis::anthropic::Anthropic;
+use crate::apis::{Api, Exchange};
 
 /// Times are seconds after this.
 const EPOCH: i64 = 1_800_000_000;
@@ -14,7 +14,7 @@ fn at(seconds: i64) -> Timestamp {
 }
 
 /// What is read from a healthy reply's headers, with `changes`. An empty value removes one.
-fn read(changes: &[(&str, &str)], now: i64) -> Result<QuotaReading, String> {
+fn read(changes: &[(&str, &str)], now: i64) -> Result<Reading, String> {
     let healthy = [
         ("organization", "org-a"),
         ("status", "allowed"),
@@ -34,7 +34,9 @@ fn read(changes: &[(&str, &str)], now: i64) -> Result<QuotaReading, String> {
             _ => headers.insert(name, value.parse().unwrap()),
         };
     }
-    Anthropic.quota(StatusCode::OK, &headers, at(now)).unwrap()
+    let exchange =
+        Exchange { asked: &HeaderMap::new(), status: StatusCode::OK, answered: &headers };
+    Anthropic.quota(&exchange, at(now)).unwrap()
 }
 
 struct Accounts(tempfile::TempDir);
@@ -49,11 +51,11 @@ impl Accounts {
     }
 
     fn learn(&self, token: &str, changes: &[(&str, &str)], now: i64) -> Quota {
-        self.barrier(token).learn(read(changes, now), at(now), at(now)).unwrap()
+        self.barrier(token).learn("m", read(changes, now), at(now), at(now)).unwrap()
     }
 
     fn verdict(&self, token: &str, terms: Terms, now: i64) -> String {
-        match self.barrier(token).pass(terms, || at(now)).unwrap() {
+        match self.barrier(token).pass("m", terms, || at(now)).unwrap() {
             Pass::Open => "open".into(),
             Pass::Fetch(_) => "fetch".into(),
             Pass::Wait => "wait".into(),
@@ -66,7 +68,7 @@ impl Accounts {
 fn without_a_fresh_reading_one_request_fetches_and_the_rest_wait() {
     let accounts = Accounts::new();
     for now in [0, 60] {
-        let fetching = accounts.barrier("t").pass(STRICT, || at(now)).unwrap();
+        let fetching = accounts.barrier("t").pass("m", STRICT, || at(now)).unwrap();
         assert!(matches!(fetching, Pass::Fetch(_)));
         assert_eq!(accounts.verdict("t", STRICT, now), "wait");
         accounts.learn("t", &[], now);
@@ -81,11 +83,11 @@ fn the_rest_wait_until_a_credentials_first_reading_is_stored() {
     let accounts = Accounts::new();
     accounts.learn("another token", &[], 0);
     let account = accounts.barrier("another token").account_file().unwrap();
-    let _fetching = accounts.barrier("t").pass(STRICT, || at(100)).unwrap();
+    let _fetching = accounts.barrier("t").pass("m", STRICT, || at(100)).unwrap();
 
     // A failure stops `learn` where a slow disk would hold it.
     std::fs::write(&account, "damaged").unwrap();
-    accounts.barrier("t").learn(read(&[], 100), at(100), at(100)).unwrap_err();
+    accounts.barrier("t").learn("m", read(&[], 100), at(100), at(100)).unwrap_err();
     std::fs::remove_file(account).unwrap();
     assert_eq!(accounts.verdict("t", STRICT, 100), "wait");
 }
@@ -167,7 +169,7 @@ fn tokens_of_one_organisation_share_a_reading_and_never_change_owner() {
 fn a_slow_reply_does_not_undo_a_worse_reading() {
     let accounts = Accounts::new();
     accounts.learn("t", &[("5h-utilization", "1")], 5);
-    accounts.barrier("t").learn(read(&[], 9), at(0), at(9)).unwrap();
+    accounts.barrier("t").learn("m", read(&[], 9), at(0), at(9)).unwrap();
     assert!(accounts.verdict("t", STRICT, 10).contains("at 100%"));
 }
 
@@ -175,7 +177,7 @@ fn a_slow_reply_does_not_undo_a_worse_reading() {
 fn a_reply_that_is_stored_after_a_later_one_does_not_undo_it() {
     let accounts = Accounts::new();
     accounts.learn("t", &[("5h-utilization", "1")], 5);
-    accounts.barrier("t").learn(read(&[], 4), at(0), at(4)).unwrap();
+    accounts.barrier("t").learn("m", read(&[], 4), at(0), at(4)).unwrap();
     assert!(accounts.verdict("t", STRICT, 6).contains("at 100%"));
 }
 
@@ -185,4 +187,42 @@ fn files_of_the_first_format_are_read() {
     let binding = Binding::load(&samples.join("credential.json")).unwrap().unwrap();
     let account = Account::load(&samples.join("account.json")).unwrap().unwrap();
     assert_eq!(account.reading.unwrap().organization, binding.organization);
+}
+
+#[test]
+fn overage_until_the_months_end_is_asked_about_again_within_five_hours() {
+    let (accounts, month) = (Accounts::new(), (EPOCH + 20 * 86_400).to_string());
+    let absent = ["5h-utilization", "5h-reset", "7d-utilization", "7d-reset"].map(|it| (it, ""));
+    accounts.learn(
+        "t",
+        &[&absent[..], &[("overage-in-use", "true"), ("reset", &month)]].concat(),
+        0,
+    );
+    assert!(accounts.verdict("t", STRICT, 5 * 3600 - 1).contains("paid overage"));
+    assert_eq!(accounts.verdict("t", STRICT, 5 * 3600), "fetch");
+}
+
+#[test]
+fn either_window_may_be_absent_and_the_other_still_counts() {
+    let up_to = |percent| Terms { max_quota: Some(percent), ..STRICT };
+    let without = |span| [format!("{span}-utilization"), format!("{span}-reset")];
+    for (span, other) in [("5h", "seven-day"), ("7d", "five-hour")] {
+        let accounts = Accounts::new();
+        accounts.learn("t", &without(span).each_ref().map(|name| (name.as_str(), "")), 0);
+        assert_eq!(accounts.verdict("t", up_to(90.0), 1), "open");
+        assert!(accounts.verdict("t", up_to(5.0), 1).contains(other));
+    }
+}
+
+#[test]
+fn one_models_weekly_limit_closes_only_that_model() {
+    let accounts = Accounts::new();
+    let full = [("7d_oi-utilization", "1"), ("7d_oi-reset", "1800050000"), ("reset", "1800050000")];
+    accounts.learn("t", &[&full[..], &[("status", "rejected")]].concat(), 0);
+    let other = accounts.barrier("t").pass("other", STRICT, || at(1)).unwrap();
+    assert!(matches!(other, Pass::Open));
+    accounts.barrier("t").learn("other", read(&[], 100), at(100), at(100)).unwrap();
+    assert!(
+        accounts.verdict("t", STRICT, 101).starts_with("for the model m, the provider permits")
+    );
 }

@@ -1,15 +1,13 @@
-//! Sends an admitted request upstream, and passes the reply back chunk by chunk.
+//! Sends an admitted request upstream.
 
-use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use anyhow::Result;
 use bytes::Bytes;
 use http_body_util::{BodyExt, Either, Full, Limited};
-use hyper::body::{Body, Frame, Incoming, SizeHint};
 use hyper::header::{ACCEPT_ENCODING, CONTENT_TYPE, HeaderValue};
+use hyper::http::response::Parts;
 use hyper::{HeaderMap, Method, Request, Response, StatusCode};
 use st_core::run::{Quota, Usage};
 use st_core::time::Timestamp;
@@ -18,11 +16,13 @@ use st_http::pool::{self, Client};
 use st_os::clock;
 
 use super::admission::Reservation;
+use super::door::Target;
+use super::metered::{Bill, Metered};
 use super::screen::Screened;
 use super::{Shared, blocking};
-use crate::apis::{Failure, Meter};
+use crate::apis::chat::Chat;
+use crate::apis::{Api, Exchange, Failure};
 use crate::ledger::{Endpoint, Entry, Settlement};
-use crate::prices::Price;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// An idle connection is closed before the provider would, or a request could be lost on it.
@@ -30,10 +30,39 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 /// An error's body is read whole, to keep the credential out of it. A larger one is replaced.
 const MAX_ERROR_BODY: usize = 64 << 10;
 
+/// How a count of tokens ends, whatever becomes of it.
+pub const FREE: Settlement = Settlement::Answered {
+    usage: Usage {
+        input_tokens: 0,
+        output_tokens: 0,
+        cache_read_input_tokens: 0,
+        cache_creation_input_tokens: 0,
+    },
+    nano_usd: Some(0),
+    message: None,
+};
+
 pub type Reply = Response<Either<Full<Bytes>, Metered>>;
 
 pub fn client() -> Result<Client> {
-    Ok(pool::client(Dialer::direct(CONNECT_TIMEOUT)?, IDLE_TIMEOUT))
+    Ok(pool::client(Dialer::patient(CONNECT_TIMEOUT)?, IDLE_TIMEOUT))
+}
+
+/// `None` if `url` is not one.
+pub fn request(
+    method: Method,
+    url: &str,
+    headers: &HeaderMap,
+    body: Bytes,
+) -> Option<Request<Full<Bytes>>> {
+    let mut request = Request::new(Full::new(body));
+    *request.headers_mut() = headers.clone();
+    if method == Method::POST {
+        request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    }
+    request.headers_mut().insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+    (*request.method_mut(), *request.uri_mut()) = (method, url.parse().ok()?);
+    Some(request)
 }
 
 pub async fn forward(
@@ -41,26 +70,18 @@ pub async fn forward(
     screened: Screened,
     mut reservation: Reservation,
 ) -> Reply {
-    let Screened { head, body, priced, price, extras, memory } = screened;
-    let provider = shared.api.provider();
-    let path = head.uri.path_and_query().map_or("", |path| path.as_str());
-    let Ok(uri) = format!("{}{path}", shared.policy.upstream).parse() else {
-        return error_reply(&shared, Failure::Final, "the upstream's URL is not valid");
+    let Screened { head, body: upload, target, bounded, worst, has_ceiling, .. } = screened;
+    let (api, is_metered) = (target.api, target.endpoint == Endpoint::Messages);
+    let ceiling = Some(reservation.ceiling).filter(|it| !has_ceiling || *it < worst.reply.most);
+    let rewritten = is_metered.then(|| api.rewrite(&bounded, &upload.bytes, ceiling)).flatten();
+    let body = rewritten.map_or_else(|| upload.bytes.clone(), Bytes::from);
+    let url =
+        format!("{}{}", target.upstream, head.uri.path_and_query().map_or("", |it| it.as_str()));
+    let Some(request) = request(Method::POST, &url, &target.headers, body) else {
+        return error_reply(api, Failure::Final, "the upstream's URL is not valid");
     };
-    let mut request = Request::new(Full::new(body));
-    (*request.method_mut(), *request.uri_mut()) = (Method::POST, uri);
-    let headers = request.headers_mut();
-    *headers = passed(&shared, &head.headers, provider.request_headers);
-    headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
-    headers.insert(shared.swap.name.clone(), shared.swap.outside.clone());
 
-    let unknown = |why: &str| match priced.endpoint {
-        Endpoint::Messages => Settlement::Unknown { why: why.into(), message: None },
-        Endpoint::CountTokens => {
-            Settlement::Answered { usage: Usage::default(), nano_usd: Some(0), message: None }
-        }
-    };
+    let unknown = |why: &str| if is_metered { Settlement::unknown(why) } else { FREE };
     reservation.settlement = unknown("no reply came");
     let sent = clock::wall();
     let (head, body) = match shared.client.request(request).await {
@@ -69,130 +90,92 @@ pub async fn forward(
             if error.is_connect() {
                 reservation.settlement = Settlement::Unsent;
             }
-            let cause = anyhow::Error::from(error).root_cause().to_string();
-            let message = format!("no reply from {}: {cause}", shared.policy.upstream);
-            return error_reply(&shared, Failure::Transient(StatusCode::BAD_GATEWAY), &message);
+            return no_reply(api, &target.upstream, error);
         }
     };
-    drop(memory);
-    if priced.endpoint == Endpoint::Messages {
-        learn_quota(&shared, head.status, &head.headers, sent).await;
+    drop(upload);
+    if is_metered && target.is_login {
+        learn_quota(&shared, &target, &bounded.model, &head, sent).await;
     }
     reservation.fetching = None;
 
     let status = head.status.as_u16();
     let body = if head.status.is_success() {
-        let open = (priced.endpoint == Endpoint::Messages).then_some(reservation);
-        Either::Right(Metered {
-            body,
-            meter: shared.api.meter(&head.headers),
-            reservation: open,
-            price,
-            hour_cache: extras.hour_cache,
-        })
+        let bill = is_metered.then(|| Bill::new(shared.clone(), api, bounded, worst, reservation));
+        Either::Right(Metered::new(body, bill))
     } else {
-        reservation.settlement = match shared.api.is_rejection(head.status) {
+        reservation.settlement = match api.is_rejection(head.status) {
             true => Settlement::Rejected { status },
             false => unknown(&format!("the provider answered {status}")),
         };
         if head.status.is_redirection() {
-            let message = format!("the upstream answered {status}, and redirects are not followed");
-            return error_reply(&shared, Failure::Final, &message);
+            return not_followed(api, head.status);
         }
         let Ok(error) = Limited::new(body, MAX_ERROR_BODY).collect().await else {
             let message = "the provider's error could not be read";
-            return error_reply(&shared, Failure::Transient(head.status), message);
+            return error_reply(api, Failure::Transient(head.status), message);
         };
-        Either::Left(Full::from(shared.swap.redact(&String::from_utf8_lossy(&error.to_bytes()))))
+        Either::Left(Full::from(shared.door.redact(&String::from_utf8_lossy(&error.to_bytes()))))
     };
+    passed_back(&shared, &head, body)
+}
+
+/// Passes on a GET that costs nothing.
+pub async fn fetch(shared: &Shared, upstream: &str, path: &str, headers: &HeaderMap) -> Reply {
+    let Some(request) = request(Method::GET, &format!("{upstream}{path}"), headers, Bytes::new())
+    else {
+        return error_reply(&Chat, Failure::Final, "the upstream's URL is not valid");
+    };
+    match shared.client.request(request).await.map(Response::into_parts) {
+        Ok((head, _)) if head.headers.contains_key("location") => not_followed(&Chat, head.status),
+        Ok((head, body)) => passed_back(shared, &head, Either::Right(Metered::new(body, None))),
+        Err(error) => no_reply(&Chat, upstream, error),
+    }
+}
+
+fn passed_back(shared: &Shared, head: &Parts, body: Either<Full<Bytes>, Metered>) -> Reply {
     let mut reply = Response::new(body);
     (*reply.status_mut(), *reply.headers_mut()) =
-        (head.status, passed(&shared, &head.headers, provider.reply_headers));
+        (head.status, shared.door.reply_headers(&head.headers));
     reply
 }
 
-pub fn error_reply(shared: &Shared, failure: Failure, message: &str) -> Reply {
-    let reply = shared.api.error(failure, &format!("st: {message}"));
-    reply.map(|body| Either::Left(Full::from(body)))
+fn no_reply(api: &dyn Api, upstream: &str, error: hyper_util::client::legacy::Error) -> Reply {
+    let cause = anyhow::Error::from(error).root_cause().to_string();
+    let message = format!("no reply from {upstream}: {cause}");
+    error_reply(api, Failure::Transient(StatusCode::BAD_GATEWAY), &message)
 }
 
-fn passed(shared: &Shared, headers: &HeaderMap, allowed: &[&str]) -> HeaderMap {
-    let listed = |name: &str| {
-        allowed
-            .iter()
-            .any(|entry| name == *entry || (entry.ends_with('-') && name.starts_with(entry)))
-    };
-    let kept = headers
-        .iter()
-        .filter(|(name, value)| listed(name.as_str()) && !shared.swap.is_in(value.as_bytes()));
-    kept.map(|(name, value)| (name.clone(), value.clone())).collect()
+fn not_followed(api: &dyn Api, status: StatusCode) -> Reply {
+    let message =
+        format!("the upstream answered {}, and redirects are not followed", status.as_u16());
+    error_reply(api, Failure::Final, &message)
 }
 
-async fn learn_quota(shared: &Shared, status: StatusCode, headers: &HeaderMap, sent: Timestamp) {
-    let Some(barrier) = shared.barrier.clone() else { return };
+pub fn error_reply(api: &dyn Api, failure: Failure, message: &str) -> Reply {
+    api.error(failure, &format!("st: {message}")).map(|body| Either::Left(Full::from(body)))
+}
+
+async fn learn_quota(shared: &Shared, target: &Target, model: &str, head: &Parts, sent: Timestamp) {
+    let exchange =
+        Exchange { asked: &target.headers, status: head.status, answered: &head.headers };
     let now = clock::wall();
-    let Some(read) = shared.api.quota(status, headers, now) else { return };
-    let learnt = blocking(move || barrier.learn(read, sent, now)).await;
-    let quota = learnt.unwrap_or_else(|error| Quota::Unknown { reason: format!("{error:#}") });
+    let Some(read) = target.api.quota(&exchange, now) else { return };
+    let quota = match (target.barrier.clone(), read) {
+        (Some(barrier), read) => {
+            let model = model.to_owned();
+            let learnt = blocking(move || barrier.learn(&model, read, sent, now)).await;
+            learnt.unwrap_or_else(|error| Quota::Unknown { reason: format!("{error:#}") })
+        }
+        // No limit depends on it, so it is only shown.
+        (None, Ok(reading)) => Quota::Read(reading.quota),
+        (None, Err(_)) => return,
+    };
     shared.update(|durable| {
         // Only the owner reopens a gate that a bad reading closed.
-        if !matches!(durable.state().quota, Some(Quota::Unknown { .. })) {
+        if target.barrier.is_none() || !matches!(durable.state().quota, Some(Quota::Unknown { .. }))
+        {
             durable.record_or_remember(Entry::Quota { quota });
         }
     });
-}
-
-/// A reply on its way to the sandbox. Dropping it closes the upstream connection.
-pub struct Metered {
-    body: Incoming,
-    meter: Box<dyn Meter>,
-    reservation: Option<Reservation>,
-    price: Option<Price>,
-    hour_cache: bool,
-}
-
-impl Metered {
-    fn settle(&mut self) {
-        let Some(mut reservation) = self.reservation.take() else { return };
-        let (billed, message) = (self.meter.finish(), self.meter.message());
-        reservation.settlement = match billed {
-            Ok(billed) => {
-                let nano_usd =
-                    self.price.as_ref().map(|price| price.cost(&billed, self.hour_cache));
-                Settlement::Answered { usage: billed.usage, nano_usd, message }
-            }
-            Err(why) => Settlement::Unknown { why: why.into(), message },
-        };
-    }
-}
-
-impl Drop for Metered {
-    fn drop(&mut self) {
-        self.settle();
-    }
-}
-
-impl Body for Metered {
-    type Data = Bytes;
-    type Error = hyper::Error;
-
-    fn poll_frame(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-    ) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
-        let frame = ready!(Pin::new(&mut self.body).poll_frame(context));
-        let chunk = frame.as_ref().and_then(|frame| frame.as_ref().ok()?.data_ref());
-        if let Some(chunk) = chunk {
-            self.meter.feed(chunk);
-        }
-        // Before the last chunk goes on, so that the client's next request finds the budget free.
-        if chunk.is_none() || self.meter.is_done() || self.body.is_end_stream() {
-            self.settle();
-        }
-        Poll::Ready(frame)
-    }
-
-    fn size_hint(&self) -> SizeHint {
-        self.body.size_hint()
-    }
 }

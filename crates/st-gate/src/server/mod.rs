@@ -1,13 +1,17 @@
 //! The running gate: its two sockets, and what their connections share.
 
 mod admission;
+mod count;
+mod door;
 mod forward;
+mod loopback;
+mod metered;
 mod orders;
 mod screen;
 mod serve;
 
-use std::collections::HashSet;
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -15,16 +19,23 @@ use anyhow::{Context, Result};
 use st_core::run::Budget;
 use st_core::time::Moment;
 use st_os::clock;
-use st_os::socket::{AsyncStream, Listener};
+use st_os::dirs::Dirs;
+use st_os::socket::{AsyncListener, AsyncStream, Listener};
+use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Semaphore, watch};
 use tokio::task::JoinSet;
 
+use self::door::{Door, Sandbox};
+use self::loopback::Loopback;
+pub use self::loopback::{Route, UPSTREAM_HEADER, check_route};
 use crate::apis::Api;
-use crate::budget::DurableBudget;
-use crate::control;
+use crate::budget::{DurableBudget, Sum};
+use crate::control::{self, Opening};
 use crate::credential::{Credential, CredentialSwap};
 use crate::ledger::Entry;
 use crate::policy::{self, Policy};
+use crate::prices::Prices;
+use crate::prompts::Prompts;
 use crate::quota::Barrier;
 
 /// Connections served at once on each socket. Further ones wait to be accepted.
@@ -33,7 +44,10 @@ const MAX_CONNECTIONS: usize = 256;
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 /// The pause after a failed accept, such as when file descriptors run out.
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
+/// How often the gate looks whether time alone has brought a limit near.
+const WARNING_PACE: Duration = Duration::from_secs(5);
 
+/// For an agent in a sandbox.
 pub struct Config {
     pub run_id: String,
     pub api: &'static dyn Api,
@@ -47,19 +61,30 @@ pub struct Config {
     pub listener: Listener,
 }
 
+/// For an agent with no sandbox, which brings its own credential.
+pub struct LoopbackConfig {
+    /// What `st limit` knows it by.
+    pub id: String,
+    pub opening: Opening,
+    /// The first part of every path.
+    pub secret: String,
+    pub routes: Vec<Route>,
+    /// For the ledger and the control socket.
+    pub dir: PathBuf,
+    /// For prices and quota barriers.
+    pub dirs: Dirs,
+    pub listener: std::net::TcpListener,
+}
+
 #[derive(Clone)]
 pub struct Gate(Arc<Shared>);
 
 struct Shared {
-    run_id: String,
-    api: &'static dyn Api,
-    policy: Policy,
-    swap: CredentialSwap,
+    id: String,
+    door: Door,
     client: st_http::pool::Client,
     durable: Mutex<DurableBudget>,
-    /// `None` for an API key.
-    barrier: Option<Barrier>,
-    admitted: Mutex<HashSet<String>>,
+    prompts: Mutex<Prompts>,
     /// Held by the request at the head of the queue.
     turn: tokio::sync::Mutex<()>,
     memory: Arc<Semaphore>,
@@ -79,8 +104,35 @@ impl Gate {
         let barrier = policy
             .subscription
             .then(|| Barrier::new(&accounts, &policy.upstream, credential.expose()));
-        let mut durable = DurableBudget::open(&dir, policy.limits, policy.subscription)?;
-        let control = control::socket(&dir);
+        let opening = Opening::from(&policy);
+        let door = Sandbox {
+            api,
+            swap: CredentialSwap::new(&api.provider().key, &policy, credential)?,
+            policy,
+            barrier: barrier.transpose()?,
+            admitted: Mutex::default(),
+        };
+        Self::open(run_id, Door::Sandbox(door), &dir, opening, listener.into_async()?)
+    }
+
+    /// As `start`.
+    pub async fn start_on_loopback(config: LoopbackConfig) -> Result<Self> {
+        let LoopbackConfig { id, opening, secret, routes, dir, dirs, listener } = config;
+        let prices = Mutex::new(Prices::load(&dirs)?);
+        let door = Loopback { secret, routes, dirs, prices, last_barrier: Mutex::default() };
+        listener.set_nonblocking(true)?;
+        Self::open(id, Door::Loopback(door), &dir, opening, TcpListener::from_std(listener)?)
+    }
+
+    fn open(
+        id: String,
+        door: Door,
+        dir: &Path,
+        opening: Opening,
+        listener: impl Accept,
+    ) -> Result<Self> {
+        let mut durable = DurableBudget::open(dir, opening.limits, opening.subscription)?;
+        let control = control::socket(dir);
         let control = st_os::socket::listen_replacing(&control)
             .with_context(|| format!("cannot listen at {}", control.display()))?;
         durable
@@ -88,13 +140,10 @@ impl Gate {
             .with_context(|| format!("cannot write the ledger in {}", dir.display()))?;
         let opened = clock::now();
         let shared = Arc::new(Shared {
-            run_id,
-            api,
-            swap: CredentialSwap::new(&api.provider().key, &policy, credential)?,
-            policy,
+            id,
+            door,
             client: forward::client()?,
-            barrier: barrier.transpose()?,
-            admitted: Mutex::default(),
+            prompts: Mutex::default(),
             turn: tokio::sync::Mutex::default(),
             memory: Arc::new(Semaphore::new(screen::MAX_BODIES)),
             status: watch::Sender::new(durable.state().budget()),
@@ -104,18 +153,23 @@ impl Gate {
             earlier: opened.wall.since(durable.state().started.unwrap_or(opened.wall)),
             durable: Mutex::new(durable),
         });
-        listen(&shared, control, orders::connection)?;
-        listen(&shared, listener, serve::connection)?;
+        listen(&shared, control.into_async()?, orders::connection);
+        listen(&shared, listener, serve::connection);
+        tokio::spawn(warn_in_time(shared.clone()));
         Ok(Self(shared))
     }
 
-    /// Lets requests name this subagent.
+    /// Lets requests from a sandbox name this subagent.
     pub fn admit_child(&self, agent_id: &str) {
-        locked(&self.0.admitted).insert(agent_id.into());
+        if let Door::Sandbox(door) = &self.0.door {
+            locked(&door.admitted).insert(agent_id.into());
+        }
     }
 
     pub fn dismiss_child(&self, agent_id: &str) {
-        locked(&self.0.admitted).remove(agent_id);
+        if let Door::Sandbox(door) = &self.0.door {
+            locked(&door.admitted).remove(agent_id);
+        }
     }
 
     pub fn status(&self) -> watch::Receiver<Budget> {
@@ -155,26 +209,60 @@ impl Shared {
     }
 }
 
-fn listen<F: Future<Output = ()> + Send + 'static>(
+async fn warn_in_time(shared: Arc<Shared>) {
+    while tokio::time::timeout(WARNING_PACE, shared.closing()).await.is_err() {
+        shared.update(|durable| durable.warn(shared.running(), Sum::default()));
+    }
+}
+
+trait Accept: Send + Sync + 'static {
+    type Stream: st_http::dial::Io + 'static;
+
+    fn next(&self) -> impl Future<Output = io::Result<Self::Stream>> + Send;
+}
+
+impl Accept for AsyncListener {
+    type Stream = AsyncStream;
+
+    async fn next(&self) -> io::Result<AsyncStream> {
+        self.accept().await
+    }
+}
+
+impl Accept for TcpListener {
+    type Stream = TcpStream;
+
+    /// The secret can be on an agent's command line, which other users can read.
+    async fn next(&self) -> io::Result<TcpStream> {
+        loop {
+            let (stream, peer) = self.accept().await?;
+            if !st_os::network::is_another_users(peer, self.local_addr()?) {
+                stream.set_nodelay(true)?;
+                return Ok(stream);
+            }
+        }
+    }
+}
+
+fn listen<L: Accept, F: Future<Output = ()> + Send + 'static>(
     shared: &Arc<Shared>,
-    listener: Listener,
-    connection: fn(Arc<Shared>, AsyncStream) -> F,
-) -> Result<()> {
-    let (shared, listener) = (shared.clone(), listener.into_async()?);
+    listener: L,
+    connection: fn(Arc<Shared>, L::Stream) -> F,
+) {
+    let shared = shared.clone();
     tokio::spawn(async move {
         let mut connections = JoinSet::new();
         loop {
             tokio::select! {
                 () = shared.closing() => return,
                 Some(_) = connections.join_next() => {}
-                accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => match accepted {
+                accepted = listener.next(), if connections.len() < MAX_CONNECTIONS => match accepted {
                     Ok(stream) => drop(connections.spawn(connection(shared.clone(), stream))),
                     Err(_) => tokio::time::sleep(ACCEPT_BACKOFF).await,
                 },
             }
         }
     });
-    Ok(())
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -88,9 +88,5 @@ fn reached_number(budget: &Budget) -> Option<u64> {
 
 fn apply(shared: &Shared, order: &Order) -> Result<()> {
     shared.update(|durable| durable.change(&order.change, &order.by, order.may_raise))?;
-    shared
-        .barrier
-        .iter()
-        .filter(|_| order.change.recheck_quota)
-        .try_for_each(|barrier| barrier.forget())
+    shared.door.barrier().filter(|_| order.change.recheck_quota).map_or(Ok(()), |it| it.forget())
 }

@@ -178,6 +178,15 @@ pub fn return_large_blocks_when_freed() {
     }
 }
 
+/// Who owns the open TCP connection from one port of 127.0.0.1 to another.
+pub fn loopback_user(from: u16, to: u16) -> Option<u32> {
+    let host = u32::from_ne_bytes([127, 0, 0, 1]);
+    let ends = format!("{host:08X}:{from:04X} {host:08X}:{to:04X} 01 ");
+    let table = io::BufReader::new(File::open("/proc/net/tcp").ok()?);
+    let row = io::BufRead::lines(table).map_while(Result::ok).find(|row| row.contains(&ends))?;
+    row.split_whitespace().nth(7)?.parse().ok()
+}
+
 #[cfg(test)]
 mod tests {
     use std::process::{Command, Stdio};

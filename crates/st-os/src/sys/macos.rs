@@ -242,3 +242,8 @@ pub fn look_names_up_without_modules() {}
 
 /// The allocator here needs no telling.
 pub fn return_large_blocks_when_freed() {}
+
+/// The system has no cheap way to tell.
+pub fn loopback_user(_from: u16, _to: u16) -> Option<u32> {
+    None
+}

@@ -73,7 +73,7 @@ pub trait Guest: Sync {
     fn environment(&self, policy: &Policy) -> Vec<(String, String)>;
 
     /// The contents of `etc/settings.json`, which make its hooks call `st run inside hook`.
-    fn settings(&self, version: Option<&str>) -> Value;
+    fn settings(&self, version: Option<&str>, policy: &Policy) -> Value;
 
     /// What its home directory starts with, so that it asks no first-run question.
     fn home_files(&self, policy: &Policy) -> Files;

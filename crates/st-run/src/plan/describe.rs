@@ -91,8 +91,9 @@ impl Plan {
             }
             _ => format!("{model} (no known price)"),
         };
+        let workspace = gate.workspace.as_ref().map(|id| format!(", workspace {id}"));
         vec![
-            ("provider", gate.upstream.clone()),
+            ("provider", gate.upstream.clone() + &workspace.unwrap_or_default()),
             ("credential", credential.into()),
             ("model", model(&gate.model)),
             ("worker model", model(&gate.worker_model)),

@@ -84,7 +84,7 @@ pub fn make(dirs: &Dirs, options: &Options, gate: Choices) -> Result<(RunDir, Pl
             prompt,
             argv,
             session_id,
-            settings: guest.settings(binary.declared_version.as_deref()),
+            settings: guest.settings(binary.declared_version.as_deref(), &policy),
             binary,
             sandbox,
             allow_hosts: options.allow_hosts.clone(),

@@ -124,7 +124,7 @@ impl LedgerSummary {
     }
 
     fn end_open(&mut self, gate_runs: bool) {
-        let lost = Settlement::Unknown { why: String::new(), message: None };
+        let lost = Settlement::unknown("");
         for priced in std::mem::take(&mut self.open).values() {
             self.add(priced, (!gate_runs).then_some(&lost));
         }

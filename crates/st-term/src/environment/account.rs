@@ -34,7 +34,9 @@ impl Account {
         let tree = process::tree(root);
         let agent = tree.iter().find(|it| role(it) == Some(Role::Program));
         let agent = agent.or_else(|| tree.iter().find(|it| role(it) == Some(Role::Wrapper)))?;
-        Some(Self::chosen_by(kind, &process::environment(agent.id)?))
+        let mut variables = process::environment(agent.id)?;
+        super::budget::undo(&mut variables);
+        Some(Self::chosen_by(kind, &variables))
     }
 
     fn chosen_by(kind: AgentKind, variables: &Variables) -> Self {

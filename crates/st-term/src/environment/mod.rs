@@ -1,6 +1,7 @@
 //! What a terminal's program starts with: the user's own variables, and nobody else's.
 
 pub mod account;
+mod budget;
 pub mod login;
 mod outer_agent;
 pub mod ssh_agent;
@@ -36,6 +37,7 @@ impl Environment {
     pub fn of_caller() -> Self {
         let mut variables = std::env::vars_os().collect();
         outer_agent::undo(&mut variables);
+        budget::undo(&mut variables);
         Self { variables, ..Self::default() }
     }
 

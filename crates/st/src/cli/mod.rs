@@ -11,6 +11,7 @@ mod doctor;
 mod events;
 mod hooks;
 mod kill;
+mod limit;
 mod log;
 mod ls;
 mod machines;
@@ -87,6 +88,8 @@ enum Command {
     Rename(rename::Args),
     /// End a terminal and forget it
     Kill(kill::Args),
+    /// Show what an agent has spent against its limits, or change them
+    Limit(limit::Args),
     /// List the worktrees that st new --worktree has made
     Worktrees(worktrees::Args),
     /// Show what has changed in a worktree, a terminal or a contained run
@@ -130,6 +133,8 @@ enum Command {
     Man { directory: std::path::PathBuf },
     #[command(hide = true)]
     CompleteTerminal,
+    #[command(hide = true, name = st_budget::process::COMMAND)]
+    Gate { budget: String, starter: u32 },
     /// Try each part of st on this machine, and say how to fix what does not work
     Doctor(doctor::Args),
 }
@@ -149,7 +154,8 @@ fn carry_out(command: Command) -> Result<ExitCode> {
     if !matches!(
         command,
         Command::Agent(_) | Command::Completions { .. } | Command::CompleteTerminal
-    ) && !matches!(&command, Command::Run(part) if part.is_internal())
+    ) && !matches!(command, Command::Gate { .. })
+        && !matches!(&command, Command::Run(part) if part.is_internal())
         && let Ok(dirs) = Dirs::locate()
         && let Err(error) = st_daemon::instance::replace_if_outdated(&dirs)
     {
@@ -167,6 +173,8 @@ fn carry_out(command: Command) -> Result<ExitCode> {
         Command::Usage(args) => usage::run(args),
         Command::Wait(args) => wait::run(args),
         Command::Kill(args) => kill::run(args),
+        Command::Limit(args) => limit::run(args),
+        Command::Gate { budget, starter } => limit::serve(&budget, starter),
         Command::Worktrees(args) => worktrees::run(args),
         Command::Diff(args) => diff::run(args),
         Command::Merge(args) => merge::run(args),

@@ -17,6 +17,7 @@ use st_term::size::Size;
 
 use super::attach::Window;
 use super::hooks;
+use super::limit::LimitArgs;
 use crate::output;
 
 #[derive(Default, clap::Args)]
@@ -51,9 +52,20 @@ pub struct Args {
     /// `st` alone opens a shell, whatever the settings say.
     #[arg(skip)]
     is_for_a_shell: bool,
+    #[command(flatten)]
+    limits: LimitArgs,
+    /// Under a limit, where requests go [default: where the agent would have sent them]
+    #[arg(long, value_name = "URL", help_heading = "Limits")]
+    upstream: Option<String>,
 }
 
 impl Args {
+    fn budget(&self) -> Option<st_budget::Wanted> {
+        let (limits, upstream) = (self.limits.limits(), self.upstream.clone());
+        (limits != Default::default() || upstream.is_some())
+            .then_some(st_budget::Wanted { limits, upstream })
+    }
+
     pub fn for_a_shell() -> Self {
         Self { is_for_a_shell: true, ..Self::default() }
     }
@@ -76,7 +88,8 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     // Attaching clears the window. A shell leaves a greeting in sight; other programs may not.
     let greets = window.is_some() && args.command.is_empty();
     let greeting = greets.then(|| hooks::introduction(&dirs)).flatten();
-    let spec = Spec {
+    let budget = args.budget();
+    let mut spec = Spec {
         greeting: greeting.map(|text| text + "\n").unwrap_or_default(),
         name: args.name,
         command: args.command,
@@ -85,6 +98,9 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
         expect_viewer: window.is_some(),
         ..Spec::default()
     };
+    if let Some(wanted) = budget {
+        st_budget::begin(&dirs, &mut spec, wanted)?;
+    }
     let approve = |setup: &str| {
         if control::ask(&dirs, &Request::UnderAgent).unwrap_or(true) {
             output::say(

@@ -53,7 +53,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     let (mut open, mut planned) = (open_conversations(&listing), Vec::new());
     for lost in listing.restorable.iter().filter(|lost| named.is_empty() || named.contains(lost)) {
-        let (command, what) = plan(lost, &open);
+        let (command, what) = under_budget(&dirs, lost, plan(lost, &open));
         open.extend(lost.session_id.as_deref());
         planned.push(Planned { lost, command, what });
     }
@@ -143,6 +143,22 @@ fn plan(lost: &Restorable, open: &[&str]) -> (Vec<OsString>, String) {
         (Some(agent), None) => shell(format!(" (no hook named the conversation of {agent})")),
         (None, _) if is_shell(&lost.command) => shell(String::new()),
         (None, _) => shell(format!(" (not rerun: {})", lost.command.join(" "))),
+    }
+}
+
+/// In a shell, the agent would be started again with no limit. So it starts afresh instead.
+fn under_budget(
+    dirs: &Dirs,
+    lost: &Restorable,
+    (command, what): (Vec<OsString>, String),
+) -> (Vec<OsString>, String) {
+    let Some(id) = &lost.budget_id else { return (command, what) };
+    let setup = st_budget::BudgetDir::open(dirs, id).and_then(|budget| budget.setup());
+    match setup.map(|setup| program(lost, setup.agent)) {
+        Ok(agent) if command.is_empty() => {
+            (vec![agent.into()], format!("{agent} afresh, under its budget"))
+        }
+        _ => (command, format!("{what}, under its budget")),
     }
 }
 

@@ -122,7 +122,7 @@ fn copilot_is_restored_in_its_conversation() {
 }
 
 /// Ends the daemon and the terminal, as a power cut would.
-fn lose(home: &Home, terminal: &Terminal) -> Record {
+pub fn lose(home: &Home, terminal: &Terminal) -> Record {
     let record = Record::find(&home.dirs(), &terminal.id).unwrap();
     let daemon = st_daemon::instance::running_process(&home.dirs()).unwrap();
     let all = [daemon].into_iter().chain(process::tree(record.holder).into_iter().map(|it| it.id));

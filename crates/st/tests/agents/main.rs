@@ -1,5 +1,7 @@
 //! The agents beside Claude Code, and all of them together: the real programs in `st` terminals.
 
+#[cfg(target_os = "linux")]
+mod budgets;
 mod codex_daemon;
 mod codex_ending;
 mod conversations;

@@ -291,7 +291,7 @@ fn a_subscription_run_waits_once_a_window_reaches_its_limit() {
 }
 
 #[test]
-fn an_interrupted_reply_and_one_lost_with_the_controller_are_unknown_and_never_zero() {
+fn an_interrupted_reply_is_read_to_its_cost_and_one_lost_with_the_controller_is_unknown() {
     let (site, hold) = (Site::new(), Hold::new());
     let (run, window) = site.start(&[]);
     site.provider.on("think-long", [Reply::text("Thinking.").held(&hold)]);
@@ -301,20 +301,23 @@ fn an_interrupted_reply_and_one_lost_with_the_controller_are_unknown_and_never_z
         observed["unknown"].to_string().contains("still active")
     });
     window.send("\x1b");
-    wait_listed(&run, "one unknown request", |_, budget| budget.unknown == 1);
     wait_observed(&run, "the turn to end", |observed| {
         !observed["unknown"].to_string().contains("still active")
     });
+    hold.release();
+    wait_listed(&run, "its figures", |_, budget| (budget.unknown, budget.in_flight) == (0, 0));
 
-    window.submit("think-long again");
-    wait_until("the second reply", || hold.reached() == 2);
+    let hold = Hold::new();
+    site.provider.on("think-longer", [Reply::text("Thinking.").held(&hold)]);
+    window.submit("think-longer");
+    hold.wait_reached();
     let controller = Launch::of(&run.dir()).unwrap().unwrap().controller;
     kill_process(Pid::from_raw(controller.pid as i32).unwrap(), Signal::KILL).unwrap();
-    wait_listed(&run, "two", |_, budget| (budget.unknown, budget.in_flight) == (2, 0));
+    wait_listed(&run, "an unknown one", |_, budget| (budget.unknown, budget.in_flight) == (1, 0));
     let report = report(&run);
     assert_eq!(report["gate"]["forwarded"], site.provider.requests().len());
-    assert!(report["gate"]["reserved"]["tokens"].as_u64() > Some(2 * 32_000));
-    assert!(run.st("report", &[]).ok().contains("2 with unknown usage"));
+    assert!(report["gate"]["reserved"]["tokens"].as_u64() > Some(128_000));
+    assert!(run.st("report", &[]).ok().contains("1 with unknown usage"));
     hold.release();
 }
 

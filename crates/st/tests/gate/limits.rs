@@ -73,27 +73,78 @@ fn a_reply_without_final_figures_keeps_its_reservation() {
     ];
     provider.respond(move |_| replies.get(next.fetch_add(1, Ordering::Relaxed)).cloned());
     let rig = Rig::new(&provider, |_| ());
-    let worst = message(100).to_string().len() as u64 + 4096 + 100;
-    for unknown in [1, 2, 3, 4, 4, 4] {
+    // The first two have said what the prompt counts as, which also bounds the later ones.
+    let (begun, counted, mut kept) = (10 + 100, 10 + 2048 + 100, 0);
+    for (unknown, keeps) in [(1, begun), (2, begun), (3, counted), (4, counted), (4, 0), (4, 0)] {
         rig.ask();
+        kept += keeps;
         let budget = rig.wait_budget("it to settle", |budget| budget.in_flight == 0);
-        assert_eq!((budget.unknown, budget.reserved.tokens), (unknown, unknown * worst));
+        assert_eq!((budget.unknown, budget.reserved.tokens), (unknown, kept));
     }
     assert_eq!((rig.budget().forwarded, rig.budget().settled.tokens), (6, 0));
-    rig.set(Limits { max_tokens: Some(5 * worst - 1), ..Limits::default() });
+    rig.set(Limits { max_tokens: Some(kept + counted - 1), ..Limits::default() });
     rig.ask().assert_refused("this request could use");
 }
 
 #[test]
-fn a_client_that_leaves_mid_stream_keeps_its_reservation() {
+fn a_reply_that_its_client_leaves_is_read_to_its_figures() {
     let hold = Hold::new();
     let provider = held(&hold);
     let rig = Rig::new(&provider, |_| ());
     let mut pending = rig.client.send(&message(100), "");
     pending.read_until("words");
     pending.give_up();
-    rig.wait_budget("an unknown request", |budget| (budget.unknown, budget.in_flight) == (1, 0));
+    assert_eq!(rig.budget().in_flight, 1);
     hold.release();
+    let budget = rig.wait_budget("it to settle", |budget| budget.in_flight == 0);
+    assert_eq!((budget.unknown, budget.settled.tokens, budget.reserved.tokens), (0, 15, 0));
+}
+
+#[test]
+fn a_reply_is_shortened_only_as_far_as_the_budget_needs() {
+    let provider = Provider::start();
+    let rig = Rig::new(&provider, |_| ());
+    for max_usd in [None, Some(20.0), Some(1.0), Some(0.2)] {
+        rig.set(Limits { max_usd, ..Limits::default() });
+        rig.client.send(&message(128_000), "").answer().assert_ok();
+    }
+    let sent: Vec<_> =
+        provider.requests().iter().map(|it| it.body["max_tokens"].as_u64().unwrap()).collect();
+    assert!(matches!(sent[..], [128_000, 128_000, 32_000, 17_000..18_000]), "{sent:?}");
+}
+
+#[test]
+fn a_pdf_that_would_not_fit_by_its_bytes_is_counted_once() {
+    let provider = Provider::start();
+    let rig = Rig::new(&provider, |choices| choices.limits.max_usd = Some(1.0));
+    let mut body = message(100);
+    let pdf = serde_json::json!({"type": "document", "source": {"type": "base64", "data": "AAAA"}});
+    body["messages"][0]["content"] = [pdf].into();
+    for _ in 0..2 {
+        rig.client.send(&body, "").answer().assert_ok();
+    }
+    let paths: Vec<_> = provider.requests().iter().map(|it| it.route().to_owned()).collect();
+    assert_eq!(paths, ["/v1/messages/count_tokens", "/v1/messages", "/v1/messages"]);
+
+    let rig = Rig::new(&provider, |choices| {
+        (choices.subscription, choices.limits.max_usd) = (true, Some(1.0))
+    });
+    rig.client.send(&body, "").answer().assert_refused("this request could use $2.75");
+    assert_eq!(provider.requests().len(), 3, "st made a request with a subscription's token");
+}
+
+#[test]
+fn a_limit_warns_once_at_four_fifths_and_again_after_it_is_changed() {
+    let provider = Provider::start();
+    let rig = Rig::new(&provider, |choices| choices.limits.max_requests = Some(5));
+    let ask = || {
+        rig.ask().assert_ok();
+        rig.budget().warning.map(|warning| warning.number)
+    };
+    assert_eq!([(); 5].map(|()| ask()), [None, None, None, Some(1), Some(1)]);
+    assert_eq!(rig.budget().warning.unwrap().reason, "4 of the limit of 5 requests is used");
+    rig.set(Limits { max_requests: Some(8), ..Limits::default() });
+    assert_eq!([(); 2].map(|()| ask()), [None, Some(2)]);
 }
 
 #[test]

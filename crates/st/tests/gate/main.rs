@@ -3,12 +3,15 @@
 #[cfg(target_os = "linux")]
 mod claude;
 mod crashes;
+mod day;
 #[cfg(target_os = "linux")]
 #[path = "../runs/harness.rs"]
 #[allow(dead_code, reason = "shared with other test programs")]
 mod harness;
 mod limits;
+mod loopback;
 mod observe;
 mod passage;
 mod quota;
 mod rig;
+mod unsandboxed;

@@ -135,7 +135,8 @@ fn a_refusal_names_the_field_the_model_or_the_child() {
         body[field] = value;
         rig.client.send(&body, "").answer().assert_refused(reason);
     }
-    rig.client.send(&" ".repeat((32 << 20) + 1), "").answer().assert_refused("larger than 32 MiB");
+    let large = rig.client.send(&" ".repeat((32 << 20) + 1), "").answer();
+    assert!(large.status == 413 && large.text.contains("request_too_large"), "{large:?}");
     let as_child = || rig.client.send(&message(100), "x-claude-code-agent-id: a1\r\n").answer();
     as_child().assert_refused("subagent a1 was not admitted");
     assert!(provider.requests().is_empty() && rig.budget().limit_reached.is_none());
@@ -179,4 +180,32 @@ fn a_closed_gate_cuts_off_what_is_in_flight_and_takes_nothing_more() {
     assert!(rig.client.try_send("POST /v1/messages", &message(1), "").is_err());
     assert_eq!((rig.budget().unknown, provider.requests().len()), (1, 1));
     hold.release();
+}
+
+#[test]
+fn a_key_for_several_workspaces_is_sent_with_the_planned_one() {
+    let provider = Provider::start();
+    let rig = Rig::new(&provider, |choices| choices.workspace = Some("wrkspc_01".into()));
+    rig.client.send(&message(100), "anthropic-workspace-id: wrkspc_02\r\n").answer().assert_ok();
+    assert_eq!(provider.requests()[0].header("anthropic-workspace-id"), Some("wrkspc_01"));
+}
+
+#[test]
+fn an_unknown_field_passes_only_where_the_provider_itself_has_sent_it() {
+    let provider = Provider::start();
+    let block = json!({"type": "text", "text": "words", "mood": "calm"});
+    let reply =
+        json!({"id": "m", "content": [block], "usage": {"input_tokens": 9, "output_tokens": 1}});
+    let reply = Reply::raw(200, "application/json", reply.to_string().as_bytes(), b"");
+    provider.respond(move |_| Some(reply.clone()));
+    let rig = Rig::new(&provider, |_| ());
+    let echo = |role: &str| {
+        let mut body = message(100);
+        body["messages"] = json!([{"role": role, "content": [block]}]);
+        rig.client.send(&body, "").answer()
+    };
+    echo("assistant").assert_refused("messages[0].content[0].mood is not allowed");
+    rig.ask().assert_ok();
+    echo("assistant").assert_ok();
+    echo("user").assert_refused("messages[0].content[0].mood is not allowed");
 }

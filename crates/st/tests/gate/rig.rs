@@ -3,14 +3,15 @@
 use std::fmt::Display;
 use std::fs;
 use std::io::{Read, Write};
+use std::net::{TcpListener, TcpStream};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use st_core::run::{Budget, LimitChange, Limits};
 use st_gate::apis::anthropic::Anthropic;
-use st_gate::control::{self, Order};
-use st_gate::{Choices, Config, Credential, Gate, Policy};
+use st_gate::control::{self, Opening, Order};
+use st_gate::{Choices, Config, Credential, Gate, LoopbackConfig, Policy, Route};
 use st_os::dirs::Dirs;
 use st_testkit::{Provider, wait_for};
 use tempfile::TempDir;
@@ -36,7 +37,7 @@ pub struct Client {
 }
 
 /// A request whose reply has yet to be read.
-pub struct Pending(UnixStream, Vec<u8>);
+pub struct Pending<S = UnixStream>(S, Vec<u8>);
 
 #[derive(Debug)]
 pub struct Answer {
@@ -59,9 +60,7 @@ pub fn policy(provider: &Provider, home: &Path, choose: impl FnOnce(&mut Choices
 
 /// Serves at `gate.sock` in `home`, for as long as the runtime lives.
 pub fn serve(policy: &Policy, home: &Path, accounts: &Path) -> (Runtime, Gate) {
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
-    let runtime = runtime.unwrap();
+    let runtime = runtime();
     let config = Config {
         run_id: "r1".into(),
         api: &Anthropic,
@@ -166,7 +165,77 @@ impl Client {
     }
 }
 
+/// A request to a URL on loopback. `headers` is whole lines.
+pub fn request(method: &str, url: &str, headers: &str, body: &[u8]) -> Pending<TcpStream> {
+    let (address, path) = url.strip_prefix("http://").unwrap().split_once('/').unwrap();
+    let mut stream = TcpStream::connect(address).unwrap();
+    stream.set_read_timeout(Some(st_testkit::wait::deadline())).unwrap();
+    let head = format!(
+        "{method} /{path} HTTP/1.1\r\nconnection: close\r\n{headers}content-length: {}\r\n\r\n",
+        body.len()
+    );
+    stream.write_all(&[head.as_bytes(), body].concat()).unwrap();
+    Pending(stream, Vec::new())
+}
+
+pub fn post(url: &str, headers: &str, body: &dyn Display) -> Answer {
+    request("POST", url, headers, body.to_string().as_bytes()).answer()
+}
+
+/// A gate for an agent with no sandbox.
+pub struct LoopbackRig {
+    gate: Gate,
+    /// Of its one route.
+    pub base: String,
+    _runtime: Runtime,
+    home: TempDir,
+}
+
+impl LoopbackRig {
+    pub fn new(route: Route, limits: Limits) -> Self {
+        let (home, runtime) = (tempfile::tempdir().unwrap(), runtime());
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let base = format!("http://{}/secret/0", listener.local_addr().unwrap());
+        let config = LoopbackConfig {
+            id: "b1".into(),
+            opening: Opening { limits, subscription: limits.max_quota.is_some() },
+            secret: "secret".into(),
+            routes: vec![route],
+            dir: home.path().join("gate"),
+            dirs: Dirs::under(home.path().into()),
+            listener,
+        };
+        let gate = runtime.block_on(Gate::start_on_loopback(config)).unwrap();
+        Self { gate, base, _runtime: runtime, home }
+    }
+
+    /// Once nothing is in flight.
+    #[track_caller]
+    pub fn budget(&self) -> Budget {
+        wait_for("every request to settle", || {
+            let budget = self.gate.status().borrow().clone();
+            Some(budget.clone()).filter(|budget| budget.in_flight == 0).ok_or(format!("{budget:?}"))
+        })
+    }
+
+    pub fn ledger(&self) -> String {
+        fs::read_to_string(st_gate::ledger::path(&self.home.path().join("gate"))).unwrap()
+    }
+}
+
+fn runtime() -> Runtime {
+    tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap()
+}
+
 impl Pending {
+    /// Hangs up, and returns once the gate has done so too.
+    pub fn give_up(self) {
+        self.0.shutdown(std::net::Shutdown::Write).unwrap();
+        self.answer();
+    }
+}
+
+impl<S: Read> Pending<S> {
     pub fn read_until(&mut self, text: &str) {
         while !String::from_utf8_lossy(&self.1).contains(text) {
             let mut chunk = [0; 4096];
@@ -176,16 +245,14 @@ impl Pending {
         }
     }
 
-    /// Hangs up, and returns once the gate has done so too.
-    pub fn give_up(self) {
-        self.0.shutdown(std::net::Shutdown::Write).unwrap();
-        self.answer();
-    }
-
     pub fn answer(mut self) -> Answer {
         let _ = self.0.read_to_end(&mut self.1);
-        let text = String::from_utf8_lossy(&self.1).into_owned();
-        Answer { status: text.get(9..12).map_or(0, |status| status.parse().unwrap()), text }
+        Answer { status: self.status(), text: String::from_utf8_lossy(&self.1).into_owned() }
+    }
+
+    /// Zero until it has been read.
+    pub fn status(&self) -> u16 {
+        self.1.get(9..12).map_or(0, |status| str::from_utf8(status).unwrap().parse().unwrap())
     }
 }
 

@@ -2,64 +2,44 @@
 //! something (server tools, URL and file sources, `mcp_servers`, containers), bill another model
 //! (`fallbacks`), or use tokens that the body does not show (threads, server-side compaction).
 
-use Shape::{Data, Fact, List, Object, Scalar, TextOr, Word};
+use crate::apis::shape::Shape::{
+    Conversation, Data, Definition, Echoed, Fact, Kind, List, Marker, Object, Open, Reasoning,
+    Scalar, Setting, TextOr, Word,
+};
+use crate::apis::shape::{Grammar, Is, Noted, Shape};
 
-#[derive(Clone, Copy)]
-pub enum Shape {
-    /// Any JSON, which the provider only shows to the model.
-    Data,
-    /// A string, number, boolean or null.
-    Scalar,
-    Word(&'static [&'static str]),
-    Fact(Noted),
-    Object(&'static [(&'static str, Shape)]),
-    List(&'static Shape),
-    /// A string, or a list of these.
-    TextOr(&'static Shape),
-}
+/// The provider scales an image down to at most 4,784 tokens.
+pub static GRAMMAR: Grammar = Grammar { request: &REQUEST, image_tokens: 6000 };
 
-/// A value that bears on the request's worst case.
-#[derive(Clone, Copy)]
-pub enum Noted {
-    Model,
-    MaxTokens,
-    CacheLife,
-    Speed,
-    Region,
-    BlockType,
-    ToolChangeType,
-    SourceType,
-    SourceData,
-}
-
-pub const BLOCK_TYPES: &[&str] = &[
-    "text",
-    "image",
-    "document",
+/// What `count_tokens` takes.
+pub const COUNTED: &[&str] = &[
+    "model",
+    "messages",
+    "system",
+    "tools",
+    "tool_choice",
     "thinking",
-    "redacted_thinking",
-    "tool_use",
-    "tool_result",
-    "tool_reference",
-    "tool_addition",
-    "tool_removal",
+    "output_config",
+    "output_format",
+    "context_management",
 ];
-pub const SOURCE_TYPES: &[&str] = &["base64", "text"];
 
-pub static REQUEST: Shape = Object(&[
+static REQUEST: Shape = Object(&[
     ("model", Fact(Noted::Model)),
-    ("max_tokens", Fact(Noted::MaxTokens)),
-    ("messages", List(&MESSAGE)),
+    ("max_tokens", Fact(Noted::Ceiling)),
+    ("messages", Conversation(&MESSAGE)),
     ("system", TextOr(&BLOCK)),
     ("tools", List(&TOOL)),
     (
         "tool_choice",
         Object(&[("type", Scalar), ("name", Scalar), ("disable_parallel_tool_use", Scalar)]),
     ),
-    ("thinking", Object(&[("type", Scalar), ("budget_tokens", Scalar), ("display", Scalar)])),
+    ("thinking", Setting(&Open(&[("budget_tokens", Fact(Noted::ThinkingBudget))]))),
+    // Has the provider judge tool calls for Claude Code's auto mode.
+    ("safeguards", List(&Open(&[("type", Word(&["dangerous_tool_use"]))]))),
     ("output_config", OUTPUT_CONFIG),
     ("output_format", FORMAT),
-    ("context_management", Object(&[("edits", List(&CONTEXT_EDIT))])),
+    ("context_management", Setting(&Object(&[("edits", List(&CONTEXT_EDIT))]))),
     ("cache_control", CACHE_CONTROL),
     ("metadata", Object(&[("user_id", Scalar)])),
     ("diagnostics", Object(&[("previous_message_id", Scalar)])),
@@ -69,20 +49,37 @@ pub static REQUEST: Shape = Object(&[
     ("top_k", Scalar),
     ("top_p", Scalar),
     ("service_tier", Word(&["auto", "standard_only"])),
-    ("speed", Fact(Noted::Speed)),
-    ("inference_geo", Fact(Noted::Region)),
+    ("speed", Fact(Noted::Priced(&["standard"]))),
+    ("inference_geo", Fact(Noted::Priced(&["global", "us"]))),
 ]);
 
 static MESSAGE: Shape = Object(&[
-    ("role", Word(&["user", "assistant", "system"])),
+    ("role", Kind(&["user", "system"], &[("assistant", Is::TheModels)])),
     ("content", TextOr(&BLOCK)),
     ("output_config", OUTPUT_CONFIG),
     ("clear_at", Scalar),
 ]);
 
+static BLOCK: Shape = Echoed(&BLOCK_FIELDS);
+
+pub fn is_block_field(name: &str) -> bool {
+    BLOCK_FIELDS.iter().any(|(known, _)| *known == name)
+}
+
+const PLAIN_BLOCKS: &[&str] = &[
+    "text",
+    "document",
+    "thinking",
+    "redacted_thinking",
+    "tool_use",
+    "tool_result",
+    "tool_addition",
+    "tool_removal",
+];
+
 /// The fields of all block types together, since `type` may come last.
-static BLOCK: Shape = Object(&[
-    ("type", Fact(Noted::BlockType)),
+static BLOCK_FIELDS: [(&str, Shape); 20] = [
+    ("type", Kind(PLAIN_BLOCKS, &[("image", Is::Image), ("tool_reference", Is::Reference)])),
     ("text", Scalar),
     ("cache_control", CACHE_CONTROL),
     ("id", Scalar),
@@ -93,24 +90,24 @@ static BLOCK: Shape = Object(&[
     ("content", TextOr(&BLOCK)),
     ("is_error", Scalar),
     ("status", Scalar),
-    ("thinking", Scalar),
-    ("signature", Scalar),
-    ("data", Scalar),
+    ("thinking", Reasoning),
+    ("signature", Reasoning),
+    ("data", Reasoning),
     ("source", SOURCE),
     ("title", Scalar),
     ("context", Scalar),
     ("citations", Data),
     ("tool_name", Scalar),
     ("tool", TOOL_CHANGE),
-]);
+];
 
 const SOURCE: Shape = Object(&[
-    ("type", Fact(Noted::SourceType)),
+    ("type", Kind(&["text"], &[("base64", Is::File)])),
     ("media_type", Scalar),
-    ("data", Fact(Noted::SourceData)),
+    ("data", Fact(Noted::Media)),
 ]);
 
-const TOOL: Shape = Object(&[
+const TOOL: Shape = Definition(&Object(&[
     ("type", Word(&["custom"])),
     ("name", Scalar),
     ("description", Scalar),
@@ -120,13 +117,19 @@ const TOOL: Shape = Object(&[
     ("strict", Scalar),
     ("defer_loading", Scalar),
     ("eager_input_streaming", Scalar),
+]));
+
+const TOOL_CHANGE: Shape = Object(&[
+    ("type", Kind(&["tool_definition"], &[("tool_reference", Is::Reference)])),
+    ("name", Scalar),
+    ("definition", TOOL),
 ]);
 
-const TOOL_CHANGE: Shape =
-    Object(&[("type", Fact(Noted::ToolChangeType)), ("name", Scalar), ("definition", TOOL)]);
-
-const CACHE_CONTROL: Shape =
-    Object(&[("type", Word(&["ephemeral"])), ("ttl", Fact(Noted::CacheLife)), ("scope", Scalar)]);
+const CACHE_CONTROL: Shape = Marker(&Object(&[
+    ("type", Word(&["ephemeral"])),
+    ("ttl", Kind(&["5m"], &[("1h", Is::HourCache)])),
+    ("scope", Scalar),
+]));
 
 const FORMAT: Shape = Object(&[("type", Word(&["json_schema"])), ("schema", Data)]);
 
@@ -138,7 +141,7 @@ const OUTPUT_CONFIG: Shape = Object(&[
 
 /// These edits only remove tokens.
 const CONTEXT_EDIT: Shape = Object(&[
-    ("type", Word(&["clear_thinking_20251015", "clear_tool_uses_20250919"])),
+    ("type", Kind(&["clear_thinking_20251015"], &[("clear_tool_uses_20250919", Is::Trimming)])),
     ("keep", Data),
     ("trigger", Data),
     ("clear_at_least", Data),

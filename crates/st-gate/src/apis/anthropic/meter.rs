@@ -1,43 +1,63 @@
-//! The usage figures in a message, streamed or whole.
+//! The usage figures in a message.
 
 use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
-use st_core::digest;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use st_core::label;
 use st_core::run::Usage;
 
-use super::US_ONLY_SURCHARGE_PERCENT;
-use crate::apis::Meter;
+use super::{US_ONLY_SURCHARGE_PERCENT, known};
+use crate::apis::meter::{CUT_OFF, ENDED_IN_ERROR, NO_FIGURES, Outcome, Reader, says_busy};
 use crate::prices::Billed;
 
-/// A longer event, or unstreamed reply, passes unread. If it held the usage, that is unknown.
-const MAX_BUFFER: usize = 8 << 20;
+/// What the model may have written that the provider had yet to send when it gave up.
+const UNSENT_TOKENS: u64 = 1024;
+/// More unknown fields than this are not noted.
+const MAX_NOVEL: usize = 16;
 
 #[derive(Default)]
-pub struct MessageMeter {
-    streamed: bool,
-    buffer: Vec<u8>,
-    overflowed: bool,
+pub struct Events {
     counters: Counters,
     /// A `message_delta` has given the output count; `message_start` only opens it.
     has_final_output: bool,
     stopped: bool,
-    failed: bool,
-    message: Option<String>,
+    /// With whether it said "too busy".
+    failed: Option<bool>,
+    id: Option<String>,
+    has_begun: bool,
+    content_bytes: u64,
+    /// Thinking is not all shown until its block's signature has come, and nor is a tool's input.
+    is_withholding: bool,
+    is_garbled: bool,
+    novel: BTreeSet<String>,
 }
+
+type Block<'a> = BTreeMap<String, &'a RawValue>;
 
 #[derive(Deserialize)]
 struct Event<'a> {
     #[serde(rename = "type", borrow)]
     kind: Cow<'a, str>,
-    message: Option<Message>,
+    #[serde(borrow)]
+    message: Option<Message<'a>>,
     usage: Option<Counters>,
+    #[serde(borrow)]
+    content_block: Option<Block<'a>>,
+    #[serde(borrow)]
+    delta: Option<Block<'a>>,
+    #[serde(default)]
+    error: Value,
 }
 
 #[derive(Deserialize)]
-struct Message {
+struct Message<'a> {
     id: Option<String>,
     usage: Option<Counters>,
+    #[serde(borrow)]
+    content: Option<Vec<Block<'a>>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -56,168 +76,124 @@ struct CacheWrites {
     ephemeral_1h_input_tokens: Option<u64>,
 }
 
-impl MessageMeter {
-    pub fn new(streamed: bool) -> Self {
-        Self { streamed, ..Self::default() }
-    }
-
-    fn keep(&mut self, bytes: &[u8]) {
-        self.overflowed |= self.buffer.len() + bytes.len() > MAX_BUFFER;
-        if !self.overflowed {
-            self.buffer.extend_from_slice(bytes);
+impl Counters {
+    /// Counts are cumulative, and one that is left out has not changed.
+    fn then(self, newer: Self) -> Self {
+        Self {
+            input_tokens: newer.input_tokens.max(self.input_tokens),
+            output_tokens: newer.output_tokens.max(self.output_tokens),
+            cache_read_input_tokens: newer
+                .cache_read_input_tokens
+                .max(self.cache_read_input_tokens),
+            cache_creation_input_tokens: newer
+                .cache_creation_input_tokens
+                .max(self.cache_creation_input_tokens),
+            cache_creation: newer.cache_creation.or(self.cache_creation),
+            inference_geo: newer.inference_geo.or(self.inference_geo),
         }
     }
 
-    fn take_event(&mut self, data: &[u8]) {
+    fn billed(&self, output_tokens: u64) -> Option<Billed> {
+        // The API gives null for a cache counter when nothing was cached.
+        let usage = Usage {
+            input_tokens: self.input_tokens?,
+            output_tokens,
+            cache_read_input_tokens: self.cache_read_input_tokens.unwrap_or(0),
+            cache_creation_input_tokens: self.cache_creation_input_tokens.unwrap_or(0),
+        };
+        let hour_writes = self.cache_creation.as_ref().and_then(|split| {
+            let hour = split.ephemeral_1h_input_tokens?;
+            let sum = hour.checked_add(split.ephemeral_5m_input_tokens?)?;
+            (sum == usage.cache_creation_input_tokens).then_some(hour)
+        });
+        let us_only = self.inference_geo.as_deref() == Some("us");
+        let surcharge_percent = if us_only { US_ONLY_SURCHARGE_PERCENT } else { 0 };
+        Some(Billed { usage, hour_writes, surcharge_percent })
+    }
+}
+
+impl Events {
+    fn take_message(&mut self, message: Message) {
+        (self.id, self.has_begun) = (message.id, true);
+        self.counters = message.usage.unwrap_or_default();
+        message.content.into_iter().flatten().for_each(|block| self.take_block(block));
+    }
+
+    fn take_block(&mut self, block: Block) {
+        for (name, value) in block {
+            self.content_bytes += value.get().len() as u64 * u64::from(name != "type");
+            let is_known = known::is_block_field(&name) || name == "partial_json";
+            if !is_known && self.novel.len() < MAX_NOVEL && label::plain(&name).is_some() {
+                self.novel.insert(name);
+            }
+        }
+    }
+}
+
+impl Reader for Events {
+    fn event(&mut self, data: &[u8]) {
         let Ok(event) = serde_json::from_slice::<Event>(data) else {
             // It may have been a later count than the one already read.
-            self.has_final_output = false;
+            (self.has_final_output, self.is_garbled) = (false, true);
             return;
         };
-        match (event.kind.as_ref(), event.message, event.usage) {
-            ("message_start", Some(message), _) => self.take_message(message),
-            ("message_delta", _, Some(newer)) => {
+        match (event.kind.as_ref(), event.message, event.usage, event.content_block.or(event.delta))
+        {
+            ("message_start", Some(message), ..) => self.take_message(message),
+            ("content_block_start", .., Some(block)) => {
+                self.is_withholding = block.get("type").is_none_or(|it| it.get() != "\"text\"");
+                self.take_block(block);
+            }
+            ("content_block_delta", .., Some(delta)) => self.take_block(delta),
+            ("content_block_stop", ..) => self.is_withholding = false,
+            ("message_delta", _, Some(newer), _) => {
                 self.has_final_output |= newer.output_tokens.is_some();
-                // Counts are cumulative, and one that is left out has not changed.
-                let older = std::mem::take(&mut self.counters);
-                self.counters = Counters {
-                    input_tokens: newer.input_tokens.max(older.input_tokens),
-                    output_tokens: newer.output_tokens.max(older.output_tokens),
-                    cache_read_input_tokens: newer
-                        .cache_read_input_tokens
-                        .max(older.cache_read_input_tokens),
-                    cache_creation_input_tokens: newer
-                        .cache_creation_input_tokens
-                        .max(older.cache_creation_input_tokens),
-                    cache_creation: newer.cache_creation.or(older.cache_creation),
-                    inference_geo: newer.inference_geo.or(older.inference_geo),
-                };
+                self.counters = std::mem::take(&mut self.counters).then(newer);
             }
             ("message_stop", ..) => self.stopped = true,
-            ("error", ..) => self.failed = true,
+            ("error", ..) => self.failed = Some(says_busy(&event.error)),
             _ => {}
         }
     }
 
-    fn take_message(&mut self, message: Message) {
-        self.message = message.id.map(digest::sha256);
-        self.counters = message.usage.unwrap_or_default();
-    }
-}
-
-impl Meter for MessageMeter {
-    fn feed(&mut self, mut chunk: &[u8]) {
-        while let Some(end) = memchr::memchr(b'\n', chunk).filter(|_| self.streamed) {
-            self.keep(&chunk[..end]);
-            let mut line = std::mem::take(&mut self.buffer);
-            if let Some(data) = line.strip_prefix(b"data:").filter(|_| !self.overflowed) {
-                self.take_event(data);
-            }
-            line.clear();
-            (self.buffer, self.overflowed, chunk) = (line, false, &chunk[end + 1..]);
-        }
-        self.keep(chunk);
-    }
-
-    fn is_done(&self) -> bool {
-        self.stopped
-    }
-
-    fn finish(&mut self) -> Result<Billed, &'static str> {
-        if !self.streamed
-            && let Ok(message) = serde_json::from_slice(&self.buffer)
-        {
+    fn whole(&mut self, body: &[u8]) {
+        if let Ok(message) = serde_json::from_slice(body) {
             self.take_message(message);
             (self.has_final_output, self.stopped) = (true, true);
         }
-        let counters = &self.counters;
-        match (counters.input_tokens, counters.output_tokens) {
-            _ if self.failed => Err("the stream ended in an error"),
-            _ if !self.stopped => Err("the reply was cut off"),
-            (Some(input_tokens), Some(output_tokens)) if self.has_final_output => {
-                // The API gives null for a cache counter when nothing was cached.
-                let usage = Usage {
-                    input_tokens,
-                    output_tokens,
-                    cache_read_input_tokens: counters.cache_read_input_tokens.unwrap_or(0),
-                    cache_creation_input_tokens: counters.cache_creation_input_tokens.unwrap_or(0),
-                };
-                let hour_writes = counters.cache_creation.as_ref().and_then(|split| {
-                    let hour = split.ephemeral_1h_input_tokens?;
-                    let sum = hour.checked_add(split.ephemeral_5m_input_tokens?)?;
-                    (sum == usage.cache_creation_input_tokens).then_some(hour)
-                });
-                let us_only = counters.inference_geo.as_deref() == Some("us");
-                let surcharge_percent = if us_only { US_ONLY_SURCHARGE_PERCENT } else { 0 };
-                Ok(Billed { usage, hour_writes, surcharge_percent })
+    }
+
+    fn is_done(&self) -> bool {
+        self.stopped || self.failed.is_some()
+    }
+
+    fn outcome(&self) -> Outcome {
+        let output = self.counters.output_tokens.filter(|_| self.has_final_output);
+        let (why, most_output) = match self.failed {
+            Some(true) if !self.has_begun && !self.is_garbled => return Outcome::NotRun,
+            // The provider has stopped the model, and no token that it sent is shorter than a byte.
+            Some(_) => {
+                let is_all_seen = !self.is_withholding && !self.is_garbled;
+                (ENDED_IN_ERROR, is_all_seen.then_some(self.content_bytes + UNSENT_TOKENS))
             }
-            _ => Err("the reply had no usage figures"),
-        }
-    }
-
-    fn message(&self) -> Option<String> {
-        self.message.clone()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    const STREAM: &str = concat!(
-        "event: message_start\r\n",
-        r#"data: {"type":"message_start","message":{"id":"m","usage":{"input_tokens":9,"output_tokens":1,"#,
-        r#""cache_creation_input_tokens":3,"cache_creation":{"ephemeral_5m_input_tokens":1,"ephemeral_1h_input_tokens":2}}}}"#,
-        "\r\n\r\n",
-        r#"data: {"type":"content_block_delta","delta":{"text":"\ndata: {\"type\":\"message_stop\"}\n"}}"#,
-        "\n\n",
-        r#"data: {"type":"message_delta","usage":{"input_tokens":null,"output_tokens":427}}"#,
-        "\n\n",
-        r#"data:{"type":"message_stop"}"#,
-        "\n",
-    );
-
-    fn read(text: &str, streamed: bool, chunk: usize) -> Result<Billed, &'static str> {
-        let mut meter = MessageMeter::new(streamed);
-        text.as_bytes().chunks(chunk).for_each(|chunk| meter.feed(chunk));
-        meter.finish()
-    }
-
-    #[test]
-    fn usage_is_the_same_however_the_stream_is_chunked() {
-        let usage = Usage {
-            input_tokens: 9,
-            output_tokens: 427,
-            cache_creation_input_tokens: 3,
-            ..Usage::default()
+            None if !self.stopped => (CUT_OFF, None),
+            None => {
+                let billed = output.and_then(|output| self.counters.billed(output));
+                return billed.map_or(Outcome::Unknown(NO_FIGURES), Outcome::Billed);
+            }
         };
-        for chunk in 1..=STREAM.len() {
-            assert_eq!(
-                read(STREAM, true, chunk),
-                Ok(Billed { usage, hour_writes: Some(2), surcharge_percent: 0 })
-            );
+        // Some gateways open with zeros, and give the prompt's figures only at the end.
+        match self.counters.billed(0).filter(|billed| billed.usage.prompt() > 0) {
+            Some(prompt) => Outcome::Partial { why, prompt, most_output },
+            None => Outcome::Unknown(why),
         }
     }
 
-    #[test]
-    fn a_stream_cut_at_any_byte_is_unknown() {
-        for end in 0..STREAM.len() {
-            assert_eq!(read(&STREAM[..end], true, 64), Err("the reply was cut off"));
-        }
+    fn id(&self) -> Option<&str> {
+        self.id.as_deref()
     }
 
-    #[test]
-    fn missing_or_malformed_counters_are_unknown_and_never_zero() {
-        for (old, new) in
-            [(r#""input_tokens":9,"#, ""), ("427", "null"), ("427", "-1"), ("427", "\"427\"")]
-        {
-            assert_eq!(
-                read(&STREAM.replace(old, new), true, 64),
-                Err("the reply had no usage figures")
-            );
-        }
-        assert!(read(r#"{"id":"m"}"#, false, 4).is_err());
-        let whole = read(r#"{"id":"m","usage":{"input_tokens":2,"output_tokens":3}}"#, false, 4);
-        assert_eq!(whole.unwrap().usage.total(), 5);
+    fn novel_fields(&mut self) -> BTreeSet<String> {
+        std::mem::take(&mut self.novel)
     }
 }

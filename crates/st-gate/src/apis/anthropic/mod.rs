@@ -1,23 +1,24 @@
 //! Anthropic's Messages API.
 
+pub mod claude_code;
 mod known;
 mod meter;
 mod quota;
-pub mod shape;
 
-use bytes::Bytes;
-use hyper::header::{CONTENT_TYPE, HeaderValue};
+use hyper::header::AUTHORIZATION;
 use hyper::http::request::Parts;
-use hyper::{HeaderMap, Method, Response, StatusCode};
+use hyper::{HeaderMap, Response, StatusCode};
 use st_core::label;
-use st_core::run::QuotaReading;
 use st_core::time::Timestamp;
 
-pub use self::meter::MessageMeter;
-use super::{Api, Bounded, Failure, KeyForm, Meter, Provider, TokenForm};
+use super::edit::Object;
+use super::meter::Reader;
+use super::{
+    Api, Bounded, Ceiling, Counting, Exchange, Failure, KeyForm, Provider, Reading, TokenForm,
+};
 use crate::ledger::{Cause, Claim, Endpoint, Refusal};
-use crate::prices::Extras;
 
+const TOKEN_PREFIX: &str = "sk-ant-oat";
 /// Inference kept in the US costs this much more. A workspace can make that the default without the
 /// request showing it, so every reservation allows for it.
 const US_ONLY_SURCHARGE_PERCENT: u8 = 10;
@@ -59,7 +60,7 @@ static PROVIDER: Provider = Provider {
     },
     subscription: Some(TokenForm {
         variable: "CLAUDE_CODE_OAUTH_TOKEN",
-        prefix: "sk-ant-oat",
+        prefix: TOKEN_PREFIX,
         made_by: "claude setup-token",
     }),
 };
@@ -72,11 +73,10 @@ impl Api for Anthropic {
     }
 
     fn endpoint(&self, head: &Parts) -> Result<Endpoint, Refusal> {
-        let known =
-            head.method == Method::POST && matches!(head.uri.query(), None | Some("beta=true"));
-        match head.uri.path() {
-            "/v1/messages" if known => Ok(Endpoint::Messages),
-            "/v1/messages/count_tokens" if known => Ok(Endpoint::CountTokens),
+        let known = matches!(head.uri.query(), None | Some("beta=true"));
+        match super::posted_to(head) {
+            Some("/messages") if known => Ok(Endpoint::Messages),
+            Some("/messages/count_tokens") if known => Ok(Endpoint::CountTokens),
             _ => Err(Refusal::new(
                 Cause::Path,
                 "only POST /v1/messages and POST /v1/messages/count_tokens are forwarded",
@@ -95,65 +95,65 @@ impl Api for Anthropic {
         }
     }
 
-    fn inspect(&self, endpoint: Endpoint, _: &Parts, body: Bytes) -> Result<Bounded, Refusal> {
-        let facts = shape::inspect(&body).map_err(|reason| Refusal::new(Cause::Shape, reason))?;
-        let required =
-            |field| Refusal::new(Cause::Shape, format!("the request field {field} is missing"));
-        Ok(Bounded {
-            prompt_tokens: facts.longest_prompt(body.len() as u64),
-            model: facts.model.ok_or_else(|| required("model"))?,
-            output_tokens: match endpoint {
-                Endpoint::Messages => facts.max_tokens.ok_or_else(|| required("max_tokens"))?,
-                Endpoint::CountTokens => 0,
-            },
-            extras: Extras {
-                hour_cache: facts.hour_cache,
-                surcharge_percent: US_ONLY_SURCHARGE_PERCENT,
-            },
-            unpriced_option: facts.unpriced_option,
-            body,
+    fn is_login(&self, headers: &HeaderMap) -> bool {
+        let bearer =
+            headers.get(AUTHORIZATION).and_then(|it| it.to_str().ok()?.strip_prefix("Bearer "));
+        bearer.is_some_and(|token| token.starts_with(TOKEN_PREFIX))
+    }
+
+    fn inspect(&self, endpoint: Endpoint, _: &Parts, body: &[u8]) -> Result<Bounded, Refusal> {
+        let facts = super::read(&known::GRAMMAR, body)?;
+        let model = facts.model.clone().ok_or_else(|| super::missing("model"))?;
+        if endpoint == Endpoint::Messages && facts.ceiling().is_none() {
+            return Err(super::missing("max_tokens"));
+        }
+        // The API wants the ceiling above the budget for thinking.
+        let ceiling = Ceiling::AtLeast(facts.thinking_budget.unwrap_or(0).saturating_add(1));
+        Ok(Bounded { model, facts, ceiling, surcharge_percent: US_ONLY_SURCHARGE_PERCENT })
+    }
+
+    fn rewrite(&self, _: &Bounded, body: &[u8], ceiling: Option<u64>) -> Option<String> {
+        let (ceiling, mut request) = (ceiling?, Object::parse(body));
+        request.set(&["max_tokens"], ceiling);
+        Some(request.to_string())
+    }
+
+    fn counting(&self, head: &Parts, body: &[u8]) -> Option<Counting> {
+        let query = head.uri.query().map_or(String::new(), |query| format!("?{query}"));
+        Some(Counting {
+            path: format!("{}/count_tokens{query}", head.uri.path()),
+            body: Object::parse(body).only(known::COUNTED).to_string(),
+            field: "input_tokens",
         })
     }
 
-    fn meter(&self, headers: &HeaderMap) -> Box<dyn Meter> {
-        let is_stream = |kind: &HeaderValue| kind.as_bytes().starts_with(b"text/event-stream");
-        Box::new(MessageMeter::new(headers.get(CONTENT_TYPE).is_some_and(is_stream)))
+    fn reader(&self) -> Box<dyn Reader> {
+        Box::<meter::Events>::default()
     }
 
-    /// After a timeout or a server's fault the model may have run. 529 is "overloaded".
+    /// Its "overloaded" is 529 alone.
     fn is_rejection(&self, status: StatusCode) -> bool {
         matches!(status.as_u16(), 300..=407 | 409..=498 | 529)
     }
 
     /// An error that says nothing of quota used none, and the next request asks again.
-    fn quota(
-        &self,
-        status: StatusCode,
-        headers: &HeaderMap,
-        now: Timestamp,
-    ) -> Option<Result<QuotaReading, String>> {
-        (status.is_success() || quota::is_present(headers)).then(|| quota::parse(headers, now))
+    fn quota(&self, exchange: &Exchange, now: Timestamp) -> Option<Result<Reading, String>> {
+        let Exchange { status, answered, .. } = exchange;
+        (status.is_success() || quota::is_present(answered)).then(|| quota::parse(answered, now))
     }
 
-    /// Claude Code shows a 402's message word for word and does not retry it. A 400 it sends again.
+    /// Claude Code shows a 402's message word for word and does not retry it. A 400 it sends again,
+    /// and after a 413 it drops images or compacts.
     fn error(&self, failure: Failure, message: &str) -> Response<String> {
-        let (status, kind) = match failure {
-            Failure::Refused(Cause::Credential) => {
-                (StatusCode::UNAUTHORIZED, "authentication_error")
-            }
-            Failure::Refused(Cause::Path) => (StatusCode::NOT_FOUND, "not_found_error"),
-            Failure::Refused(_) => (StatusCode::PAYMENT_REQUIRED, "billing_error"),
-            Failure::Final => (StatusCode::PAYMENT_REQUIRED, "api_error"),
-            Failure::Transient(status) => (status, "api_error"),
+        let kind = match failure {
+            Failure::Refused(Cause::Credential) => "authentication_error",
+            Failure::Refused(Cause::Path) => "not_found_error",
+            Failure::Refused(Cause::Size) => "request_too_large",
+            Failure::Refused(_) => "billing_error",
+            Failure::Final | Failure::Transient(_) => "api_error",
         };
         let body =
             serde_json::json!({"type": "error", "error": {"type": kind, "message": message}});
-        let mut reply = Response::new(body.to_string());
-        *reply.status_mut() = status;
-        reply.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        if !matches!(failure, Failure::Transient(_)) {
-            reply.headers_mut().insert("x-should-retry", HeaderValue::from_static("false"));
-        }
-        reply
+        failure.reply(StatusCode::PAYMENT_REQUIRED, &body)
     }
 }

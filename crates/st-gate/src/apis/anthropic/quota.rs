@@ -1,16 +1,14 @@
 //! The undocumented headers that give a subscription's quota.
 
-use std::time::Duration;
-
 use hyper::HeaderMap;
 use st_core::label;
 use st_core::run::{QuotaReading, QuotaWindow};
 use st_core::time::Timestamp;
 
+use crate::apis::{Reading, missing_header as missing, optional_header as optional, reset_time};
+
 const PREFIX: &str = "anthropic-ratelimit-unified-";
 const ORGANIZATION: &str = "anthropic-organization-id";
-/// A later reset is malformed. Overage periods are a month long.
-const MAX_RESET: Duration = Duration::from_secs(62 * 86_400);
 /// A higher utilization is malformed: most likely the scale has changed from 0-1 to 0-100.
 const MAX_UTILIZATION: f64 = 10.0;
 
@@ -19,7 +17,7 @@ pub fn is_present(headers: &HeaderMap) -> bool {
 }
 
 /// The reading, or what is wrong with it.
-pub fn parse(headers: &HeaderMap, at: Timestamp) -> Result<QuotaReading, String> {
+pub fn parse(headers: &HeaderMap, at: Timestamp) -> Result<Reading, String> {
     let name = |suffix: &str| format!("{PREFIX}{suffix}");
     let word = |suffix, words: &[(&str, bool)]| {
         optional(headers, &name(suffix), |text| {
@@ -27,10 +25,7 @@ pub fn parse(headers: &HeaderMap, at: Timestamp) -> Result<QuotaReading, String>
         })
     };
     let verdicts = [("allowed", true), ("allowed_warning", true), ("rejected", false)];
-    let time = |text: &str| {
-        let time = Timestamp(text.parse::<i64>().ok()?.checked_mul(1000)?);
-        (time.0 > 0 && time <= at.plus(MAX_RESET)).then_some(time)
-    };
+    let time = |text: &str| reset_time(text, at);
     let allowed = word("status", &verdicts)?.ok_or_else(|| missing(&name("status")))?;
     let overage = word("overage-in-use", &[("true", true), ("false", false)])? == Some(true)
         || (!allowed && word("overage-status", &verdicts)? == Some(true))
@@ -48,13 +43,14 @@ pub fn parse(headers: &HeaderMap, at: Timestamp) -> Result<QuotaReading, String>
             (Some(share), Some(resets)) => {
                 Ok(Some(QuotaWindow { percent: (share * 1e6).round() / 1e4, resets }))
             }
+            (None, None) => Ok(None),
             _ if !ordinary_usage => Ok(None),
             (None, _) => Err(missing(&used)),
             (_, None) => Err(missing(&reset)),
         }
     };
     let identifier = |text: &str| label::plain(text).map(str::to_owned);
-    Ok(QuotaReading {
+    let quota = QuotaReading {
         at,
         organization: optional(headers, ORGANIZATION, identifier)?
             .ok_or_else(|| missing(ORGANIZATION))?,
@@ -63,20 +59,12 @@ pub fn parse(headers: &HeaderMap, at: Timestamp) -> Result<QuotaReading, String>
         five_hour: window("5h")?,
         seven_day: window("7d")?,
         resets: optional(headers, &name("reset"), time)?,
-    })
-}
-
-fn missing(name: &str) -> String {
-    format!("the provider's reply has no {name} header")
-}
-
-fn optional<T>(
-    headers: &HeaderMap,
-    name: &str,
-    parse: impl Fn(&str) -> Option<T>,
-) -> Result<Option<T>, String> {
-    let mut values = headers.get_all(name).iter();
-    let Some(first) = values.next() else { return Ok(None) };
-    let parsed = first.to_str().ok().and_then(parse).filter(|_| values.all(|other| other == first));
-    parsed.map(Some).ok_or_else(|| format!("the provider's {name} header is malformed"))
+    };
+    // A model can have a weekly window of its own, such as `7d_oi` or `seven_day_opus`.
+    let claim = headers.get(name("representative-claim")).and_then(|claim| claim.to_str().ok());
+    let names_a_model = claim.is_some_and(|claim| claim.starts_with("seven_day_"))
+        || word("7d_oi-status", &verdicts)? == Some(false)
+        || window("7d_oi").is_ok_and(|window| window.is_some_and(|it| it.percent >= 100.0));
+    let has_room = [quota.five_hour, quota.seven_day].iter().flatten().all(|it| it.percent < 100.0);
+    Ok(Reading { is_for_model: !ordinary_usage && names_a_model && has_room, quota })
 }

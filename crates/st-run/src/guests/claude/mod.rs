@@ -38,7 +38,6 @@ static FACTS: Facts = Facts {
     author: Author { name: "Claude Code (st run)", email: "claude@st.invalid" },
     credential_variables: &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
     reserved_variables: &["ANTHROPIC_", "CLAUDE", "DISABLE_", "BUN_"],
-    // Left to itself it asks for this much even for a title, and all of it would be reserved.
     max_output_tokens: 128_000,
     min_memory_bytes: 256 << 20,
 };
@@ -86,8 +85,8 @@ impl Guest for Claude {
         setup::environment(policy)
     }
 
-    fn settings(&self, version: Option<&str>) -> Value {
-        setup::settings(version)
+    fn settings(&self, version: Option<&str>, policy: &Policy) -> Value {
+        setup::settings(version, policy)
     }
 
     fn home_files(&self, policy: &Policy) -> Files {

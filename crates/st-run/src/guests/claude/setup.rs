@@ -1,8 +1,10 @@
 //! How Claude Code is started: its arguments, environment and settings.
 
 use serde_json::{Map, Value, json};
+use st_core::run::Limits;
 use st_core::version::{Version, release};
 use st_gate::Policy;
+use st_gate::apis::anthropic::claude_code as gated;
 use st_sandbox::paths;
 
 use super::models;
@@ -37,8 +39,6 @@ const EVENTS: [&str; 14] = [
 ];
 /// The oldest version known to have the `Interrupt` event. One without it opens a warning dialog.
 const HAS_INTERRUPT: Version = Version::new(2, 1, 358);
-/// The longest that Claude Code can be told to wait for a request that is waiting its turn.
-const PATIENCE_MS: &str = "1800000";
 
 pub fn argv(session_id: &str, policy: &Policy, workers: usize) -> Vec<String> {
     let arguments = [
@@ -100,20 +100,18 @@ pub fn environment(policy: &Policy) -> Vec<(String, String)> {
         ("DISABLE_TELEMETRY", "1"),
         ("ANTHROPIC_UNIX_SOCKET", &socket),
         ("ANTHROPIC_BASE_URL", "http://localhost"),
-        ("CLAUDE_CODE_GATEWAY_HINT_HEADERS", "1"),
         ("CLAUDE_CODE_MAX_OUTPUT_TOKENS", &ceiling),
-        ("CLAUDE_CODE_DISABLE_FAST_MODE", "1"),
-        ("CLAUDE_CODE_DISABLE_ADVISOR_TOOL", "1"),
-        ("API_TIMEOUT_MS", PATIENCE_MS),
-        ("CLAUDE_STREAM_IDLE_TIMEOUT_MS", PATIENCE_MS),
-        ("CLAUDE_STREAM_FIRST_BYTE_TIMEOUT_MS", PATIENCE_MS),
     ];
     let key = (!policy.subscription).then_some(("ANTHROPIC_API_KEY", policy.placeholder.as_str()));
-    let fixed = fixed.into_iter().chain(key).map(|(name, value)| (name.into(), value.into()));
+    let Limits { max_usd, max_tokens, .. } = policy.limits;
+    let compacts = (max_usd.is_some() || max_tokens.is_some()) && !policy.model.ends_with("[1m]");
+    let gated = gated::VARIABLES.into_iter().chain(compacts.then_some(gated::COMPACT_WINDOW));
+    let fixed =
+        fixed.into_iter().chain(gated).chain(key).map(|(name, value)| (name.into(), value.into()));
     fixed.chain(models::alias_variables(policy)).collect()
 }
 
-pub fn settings(version: Option<&str>) -> Value {
+pub fn settings(version: Option<&str>, policy: &Policy) -> Value {
     let has_interrupt = version.and_then(release) >= Some(HAS_INTERRUPT);
     let events = EVENTS.into_iter().chain(has_interrupt.then_some("Interrupt"));
     let hook = |event: &str| {
@@ -131,6 +129,8 @@ pub fn settings(version: Option<&str>) -> Value {
             "allow": TOOLS,
             "deny": BUILT_IN_AGENTS.map(|kind| format!("Agent({kind})")),
         },
+        // Left to itself, it moves to another model after two refusals on grounds of safety.
+        "availableModels": [policy.model, policy.worker_model],
         "enabledPlugins": {},
         "hooks": events.map(hook).collect::<Map<_, _>>(),
     })

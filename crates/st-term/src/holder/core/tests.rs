@@ -36,6 +36,7 @@ impl Bench {
             command: Vec::new(),
             started: Timestamp(0),
             run_id: None,
+            budget_id: None,
             boot: String::new(),
             holder: process,
             program: process,

@@ -23,8 +23,8 @@ pub const OUTER_VARIABLES: [&str; 10] = [
 ];
 
 pub fn start(startup: &Startup) -> Result<Program> {
-    let (program, arguments) =
-        startup.spec.command.split_first().ok_or(anyhow!("no command was given"))?;
+    let words = startup.spec.whole_command();
+    let (program, arguments) = words.split_first().ok_or(anyhow!("no command was given"))?;
     let mut command = Command::new(program);
     command.args(arguments).current_dir(&startup.spec.cwd).env("PWD", &startup.spec.cwd);
     // Any terminal may attach later, so the program is told of the one they all can be.

@@ -37,6 +37,7 @@ impl Driver {
             command: spec.command.iter().map(|word| word.to_string_lossy().into()).collect(),
             started: st_os::clock::wall(),
             run_id: spec.run_id.clone(),
+            budget_id: spec.budget_id.clone(),
             boot: st_os::clock::boot_id(),
             holder: identify(std::process::id()),
             program: identify(program.pid()),

@@ -49,6 +49,7 @@ fn name(process: &Process) -> String {
         Process::Daemon => "st agent".into(),
         Process::Holder { terminal } => format!("the holder of terminal {terminal}"),
         Process::Controller { run } => format!("the controller of run {run}"),
+        Process::Gate { budget } => format!("the gate of budget {budget}"),
         Process::Relay => "st relay serve".into(),
     }
 }
@@ -60,6 +61,7 @@ fn next_step(dirs: &Dirs, failure: &Failure) -> String {
             format!("if st ls shows that terminal as lost, st restore {terminal} reopens it")
         }
         Process::Controller { run } => format!("st run report {run} says how the run ended"),
+        Process::Gate { budget } => format!("st limit {budget} starts it again"),
         Process::Relay => "its standard error has more".into(),
     };
     match failure.kind {

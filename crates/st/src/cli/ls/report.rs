@@ -100,9 +100,28 @@ fn notes(dirs: &Dirs, listing: &Listing) -> Vec<String> {
     let lost = (!listing.restorable.is_empty()).then(|| {
         "A reboot or a crash closed the lost terminals. st restore reopens them; st kill forgets one.".into()
     });
+    let warnings = listing.terminals.iter().filter_map(|terminal| {
+        let id = terminal.run_id.as_ref().or(terminal.budget_id.as_ref())?;
+        let budget = listing.runs.iter().find(|run| run.id == *id)?.budget.as_ref()?;
+        let warning = budget
+            .warning
+            .as_ref()
+            .filter(|_| budget.ended.is_none() && budget.limit_reached.is_none())?;
+        Some(format!(
+            "{} is near its --max-{}; st limit {} shows and changes it.",
+            terminal.name,
+            warning.limit.name(),
+            terminal.id
+        ))
+    });
     let subscriptions =
         listing.subscriptions.iter().map(|it| it.text(st_os::clock::wall(), &TimeZone::system()));
-    subscriptions.chain(hints).chain(lost).chain(listing.notices.iter().cloned()).collect()
+    subscriptions
+        .chain(hints)
+        .chain(warnings)
+        .chain(lost)
+        .chain(listing.notices.iter().cloned())
+        .collect()
 }
 
 /// No hook runs before a folder is trusted, and some agents run none before their first prompt.

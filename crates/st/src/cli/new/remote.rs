@@ -48,6 +48,10 @@ pub fn take_machine(dirs: &Dirs, args: &mut Args) -> Result<Option<Machine>> {
 
 pub fn run(dirs: &Dirs, machine: &Machine, args: Args, window: Option<Window>) -> Result<ExitCode> {
     target::only_for_people(dirs, "start anything on another machine")?;
+    ensure!(
+        args.budget().is_none(),
+        "a budget cannot be started from another machine; run st new there"
+    );
     let remote = Remote::open(dirs, machine)?;
     // This shell has made `~` the home here, and the home there was meant.
     let cwd = args.cwd.unwrap_or_default();

@@ -75,8 +75,12 @@ pub fn start(dirs: &Dirs, lost: &Restorable, prepared: Prepared) -> Result<Recor
     }
     let is_free = !Record::live(dirs).iter().any(|other| other.answers_to(&lost.name));
     let (name, resumes) = (is_free.then(|| lost.name.clone()), !command.is_empty());
-    let spec = Spec { name, command, cwd: directory.into(), ..Spec::default() };
-    let record = st_review::start::launch(dirs, spec.with_login(login))?;
+    let mut spec =
+        Spec { name, command, cwd: directory.into(), ..Spec::default() }.with_login(login);
+    if let Some(id) = &lost.budget_id {
+        st_budget::resume(&st_budget::BudgetDir::open(dirs, id)?, &mut spec)?;
+    }
+    let record = st_review::start::launch(dirs, spec)?;
     st_review::start::carry_over(dirs, &lost.id, &record.id);
     if resumes {
         let (lost, attempt) = (lost.id.clone(), record.id.clone());

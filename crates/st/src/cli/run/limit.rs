@@ -1,120 +1,34 @@
-//! `st run limit`, and the flags that it shares with a plan.
+//! `st run limit`.
 
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use st_core::run::{Budget, LimitChange, LimitKind, Limits, Quota};
-use st_daemon::control::Request;
-use st_gate::control::{self, Order};
+use st_os::dirs::Dirs;
 use st_run::plan::Plan;
+use st_run::store::RunDir;
 
 use super::Target;
-use crate::{daemon, output};
+use crate::cli::limit::{Change, Limited};
+pub use crate::cli::limit::{LimitArgs, limit_kind};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     target: Target,
-    /// Take a limit away
-    #[arg(long, value_name = "LIMIT", value_parser = limit_kind())]
-    remove: Vec<LimitKind>,
-    /// Let one request go to fetch a new reading of a subscription's quota
-    #[arg(long)]
-    recheck_quota: bool,
     #[command(flatten)]
-    limits: LimitArgs,
+    change: Change,
 }
 
-#[derive(Clone, Debug, clap::Args)]
-#[command(next_help_heading = "Limits")]
-pub struct LimitArgs {
-    /// Requests sent to the provider, retries and titles included
-    #[arg(long, value_name = "N")]
-    max_requests: Option<u64>,
-    /// Input, output and cache tokens together
-    #[arg(long, value_name = "N")]
-    max_tokens: Option<u64>,
-    /// Dollars, at the plan's prices
-    #[arg(long, value_name = "X", value_parser = |text: &str| up_to(text, 1e9))]
-    max_usd: Option<f64>,
-    /// Minutes after the start at which requests are refused
-    #[arg(long, value_name = "N")]
-    max_minutes: Option<u64>,
-    /// How full a subscription's five-hour or seven-day window may be
-    #[arg(long, value_name = "PERCENT", value_parser = |text: &str| up_to(text, 100.0))]
-    max_quota: Option<f64>,
+pub fn run(Args { target, change }: Args) -> Result<ExitCode> {
+    change.carry_out(&limited(&target.open()?)?, "st run limit", target.json)
 }
 
-impl LimitArgs {
-    pub fn limits(&self) -> Limits {
-        let Self { max_requests, max_tokens, max_usd, max_minutes, max_quota } = *self;
-        Limits { max_requests, max_tokens, max_usd, max_minutes, max_quota }
-    }
+/// `None` if there is no such run.
+pub fn find(dirs: &Dirs, id: &str) -> Option<Result<Limited>> {
+    RunDir::open(dirs, id).ok().map(|run| limited(&run))
 }
 
-fn up_to(text: &str, most: f64) -> Result<f64, String> {
-    let number = text.parse().ok().filter(|number| (0.0..=most).contains(number));
-    number.ok_or_else(|| format!("expected a number from 0 to {most}"))
-}
-
-pub fn limit_kind() -> impl TypedValueParser<Value = LimitKind> {
-    PossibleValuesParser::new(LimitKind::ALL.map(LimitKind::name)).try_map(|name| {
-        LimitKind::ALL.into_iter().find(|kind| kind.name() == name).ok_or("not a limit")
-    })
-}
-
-pub fn run(Args { target, remove, recheck_quota, limits }: Args) -> Result<ExitCode> {
-    let run = target.open()?;
-    let (dir, policy) = (run.gate(), Plan::of(&run)?.gate);
-    let change = LimitChange { set: limits.limits(), remove, recheck_quota };
-    let before = control::replay(&dir, &policy, |_| ())?.budget();
-    let was_at_limit = before.limit_reached.is_some();
-    let budget = if change == LimitChange::default() {
-        before
-    } else {
-        let may_raise = !daemon::ask::<bool>(run.dirs(), &Request::UnderAgent)?;
-        let order = Order { change, by: "st run limit".into(), may_raise };
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        runtime.block_on(control::change_limits(&dir, &policy, order))?
-    };
-    if target.json {
-        output::print_json(&budget)?;
-    } else {
-        output::print(describe(&budget))?;
-    }
-    match &budget.limit_reached {
-        Some(reached) => {
-            let enough =
-                reached.needed.map(|needed| format!("; it needs {}", reached.limit.show(needed)));
-            output::say(format!(
-                "The run is waiting: {}{}.",
-                reached.reason,
-                enough.unwrap_or_default()
-            ));
-        }
-        None if was_at_limit => {
-            output::say(format!("Now tell it to go on: st attach {}", run.id()))
-        }
-        None => {}
-    }
-    Ok(ExitCode::SUCCESS)
-}
-
-fn describe(budget: &Budget) -> String {
-    let now = st_os::clock::wall();
-    let line = |kind: LimitKind| {
-        let used = budget.used(kind, now).map_or("unknown".into(), |used| kind.figure(used));
-        let limit = budget.limits.get(kind).map(|limit| format!(" of {}", kind.figure(limit)));
-        format!("{:10}{used}{}\n", kind.name(), limit.as_deref().unwrap_or(", no limit"))
-    };
-    let applies =
-        |kind: &LimitKind| *kind != LimitKind::Quota || budget.quota != Quota::NotApplicable;
-    let mut text: String = LimitKind::ALL.into_iter().filter(applies).map(line).collect();
-    if budget.reserved.tokens > 0 {
-        let (flying, unknown) = (budget.in_flight, budget.unknown);
-        text +=
-            &format!("These include the worst case of {flying} in flight and {unknown} unknown.\n");
-    }
-    text
+fn limited(run: &RunDir) -> Result<Limited> {
+    let (dirs, opening) = (run.dirs().clone(), (&Plan::of(run)?.gate).into());
+    Ok(Limited { dirs, gate: run.gate(), opening, noun: "run", terminal: run.id().into() })
 }

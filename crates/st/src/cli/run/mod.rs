@@ -1,7 +1,7 @@
 //! `st run`: contained runs.
 
 mod launch;
-mod limit;
+pub mod limit;
 mod ls;
 mod observe;
 mod plan;

@@ -105,12 +105,15 @@ pub struct PlanFlags {
     /// The subagents' model [default: haiku for Claude Code]
     #[arg(long, value_name = "M", help_heading = "Provider")]
     worker_model: Option<String>,
-    /// The longest reply [default: 32000, or less under a small budget]
+    /// The longest reply [default: 128000, or what is left of the budget can pay for]
     #[arg(long, value_name = "N", help_heading = "Provider")]
     max_output_tokens: Option<u64>,
     /// Where the gate sends requests [default: https://api.anthropic.com]
     #[arg(long, value_name = "URL", help_heading = "Provider")]
     upstream: Option<String>,
+    /// The workspace to bill, for a key that is not tied to one [default: $ANTHROPIC_WORKSPACE_ID]
+    #[arg(long, value_name = "ID", help_heading = "Provider")]
+    workspace: Option<String>,
     /// A file with the API key, read at the start [default: the key in $ANTHROPIC_API_KEY]
     #[arg(long, value_name = "FILE", conflicts_with = "subscription", help_heading = "Provider")]
     credential_file: Option<PathBuf>,
@@ -161,6 +164,9 @@ impl PlanFlags {
             model,
             subscription: self.subscription,
             allow_overage: self.allow_overage,
+            workspace: self.workspace.or_else(|| {
+                std::env::var("ANTHROPIC_WORKSPACE_ID").ok().filter(|id| !id.is_empty())
+            }),
             max_output_tokens: self.max_output_tokens,
             limits: self.limits.limits(),
         };
