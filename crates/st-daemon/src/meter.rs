@@ -40,10 +40,18 @@ pub(crate) struct Spend {
     pub problems: Vec<String>,
 }
 
+pub(crate) struct Wanted {
+    pub conversation: Conversation,
+    /// It may have gained a transcript.
+    pub has_changed: bool,
+    pub has_failed: bool,
+}
+
 struct Followed {
     source: Source,
     session: Session,
     searched: Option<Instant>,
+    has_failed: bool,
 }
 
 pub(crate) struct Meter {
@@ -70,32 +78,36 @@ impl Meter {
         limits.filter(|(_, it)| it.resets <= now && now.since(it.resets) < STALE_RESET).collect()
     }
 
-    /// Each conversation comes with whether it may have gained a transcript.
-    pub fn read(&mut self, conversations: Vec<(Conversation, bool)>, now: Timestamp) -> Spend {
+    pub fn is_empty(&self) -> bool {
+        self.followed.is_empty() && self.subscriptions.list().is_empty()
+    }
+
+    pub fn read(&mut self, wanted: Vec<Wanted>, now: Timestamp) -> Spend {
         let (mut spend, mut known) = (Spend::default(), self.subscriptions.current(now));
         let mut before = std::mem::take(&mut self.followed);
-        if conversations.is_empty() && self.subscriptions.list().is_empty()
-            || check_allowed().is_err()
-        {
+        if check_allowed().is_err() {
             self.keep(Subscriptions::default());
             return spend;
         }
-        for (Conversation { terminal, source, .. }, has_changed) in conversations {
+        for Wanted { conversation, has_changed, has_failed } in wanted {
+            let Conversation { terminal, source, .. } = conversation;
             let who = (terminal, source.session.clone());
             let followed = before.remove(&who).filter(|it| it.source == source);
             if let Some(mut followed) = followed.or_else(|| self.follow(source)) {
                 followed.update(&self.dirs, has_changed);
                 known.absorb(&followed.subscriptions().current(now));
-                self.followed.insert(who, followed);
+                self.followed.insert(who, Followed { has_failed, ..followed });
             }
         }
         match Prices::load(&self.dirs) {
+            Err(_) if self.followed.is_empty() => {}
             Err(error) => spend.problems.push(format!("No cost is shown: {error:#}")),
             Ok(prices) => spend.agents.extend(self.followed.iter().filter_map(|(who, it)| {
                 // One that has heard of no subscription may be using an API key.
                 let own = known.among(&it.subscriptions());
-                let limit =
-                    own.list().iter().filter_map(|it| it.limit()).max_by_key(|it| it.resets);
+                // A limit on some models need not hold for the one that it uses now.
+                let own = own.list().iter().filter(|one| one.name.is_none() || it.has_failed);
+                let limit = own.filter_map(|one| one.limit()).max_by_key(|one| one.resets);
                 Some((who.clone(), AgentUsage { limit, ..it.session.usage(&prices)? }))
             })),
         }
@@ -116,7 +128,7 @@ impl Meter {
                 Session::new(account, id)
             }
         };
-        Some(Followed { source, session, searched: None })
+        Some(Followed { source, session, searched: None, has_failed: false })
     }
 
     fn keep(&mut self, subscriptions: Subscriptions) {

@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep};
 
 use super::Hub;
 use super::knowledge::Knowledge;
-use crate::meter::{Meter, Who};
+use crate::meter::{Meter, Wanted, Who};
 
 /// Between two rounds of reading.
 const PAUSE: Duration = Duration::from_millis(200);
@@ -75,17 +75,25 @@ impl Hub {
             };
             known = signs(&listing).into_iter().map(stamp).collect();
             let is_fresh = |(_, since): &(Signs, Instant)| began - *since < WRITING_TIME;
-            let conversations = Vec::from_iter(self.conversations(None).into_iter().map(|it| {
-                let has_changed = known
-                    .get(&(it.terminal.clone(), it.source.session.clone()))
-                    .is_some_and(is_fresh);
-                (it, has_changed)
+            let wanted = Vec::from_iter(self.conversations(None).into_iter().map(|conversation| {
+                let who = (conversation.terminal.clone(), conversation.source.session.clone());
+                let has_failed =
+                    known.get(&who).is_some_and(|((state, ..), _)| *state == State::Failed);
+                Wanted {
+                    conversation,
+                    has_changed: known.get(&who).is_some_and(is_fresh),
+                    has_failed,
+                }
             }));
+            if wanted.is_empty() && meter.is_empty() {
+                let Ok(()) = listings.changed().await else { return };
+                continue;
+            }
             let now = clock::wall();
             for (subscription, window) in meter.resets(now) {
                 self.announce_reset(&listing, &subscription, window);
             }
-            let read = spawn_blocking(move || (meter.read(conversations, now), meter)).await;
+            let read = spawn_blocking(move || (meter.read(wanted, now), meter)).await;
             let Ok((spend, same_meter)) = read else { return };
             meter = same_meter;
 

@@ -66,6 +66,10 @@ fn a_phone_is_told_once_of_a_limit_and_can_raise_it_and_stop_the_run() {
     phone.wait(|phone| {
         phone.listing.runs.first()?.budget.clone().filter(|it| it.settled.tokens > 0)
     });
+    let usage = run
+        .wait_agent("its context", |it| it.usage.as_ref().is_some_and(|it| it.context.is_some()))
+        .usage;
+    assert_eq!(usage.unwrap().source, st_core::usage::UsageSource::Ledger);
 
     let Ok(Reply::RunStopped { stop }) = phone.ask(stop) else { panic!("{}", phone.last_failure) };
     assert_eq!(stop.status, "stopped");

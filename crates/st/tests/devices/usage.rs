@@ -157,6 +157,23 @@ fn a_limit_is_told_with_its_reset_and_the_reset_is_told_once_even_by_a_later_dae
 }
 
 #[test]
+fn a_limit_on_one_model_is_an_agents_own_only_while_that_has_failed() {
+    let home = home();
+    let agent = Puppet::start(&home);
+    let quota = json!({"status": "rejected", "rateLimitType": "seven_day_opus", "resetsAt": in_seconds(3600).0 / 1000});
+    let message = json!({"model": "<synthetic>"});
+    let refusal = json!({"type": "assistant", "timestamp": in_seconds(0), "message": message, "quotaLimits": quota});
+    home.write(TRANSCRIPT, format!("{refusal}\n"));
+    agent.hook("StopFailure", json!({"error": "rate_limit"}));
+    wait_ls(&home, "limit reached, resets ");
+    agent.begin_turn();
+    agent
+        .terminal
+        .wait_agent("no limit", |it| it.usage.as_ref().is_some_and(|it| it.limit.is_none()));
+    wait_ls(&home, "Claude Code (opus), as of");
+}
+
+#[test]
 fn a_device_gets_its_own_days_and_a_read_only_one_only_if_it_may_read() {
     let home = home();
     let now = st_os::clock::wall();
