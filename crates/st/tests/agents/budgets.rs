@@ -3,6 +3,7 @@
 use serde_json::Value;
 use st_core::agent::AgentKind::Claude;
 use st_core::listing::{PromptKind, State};
+use st_core::usage::UsageSource;
 use st_core::wire::Effect;
 use st_testkit::agents::FAKE_KEY;
 use st_testkit::{Agent, Ran, Reply, Terminal, wait_for};
@@ -65,6 +66,11 @@ fn keeps_to_its_budget(agent: Agent) {
     terminal.wait_text("The first is made.");
     terminal.wait_state(State::Done);
     assert_eq!(settled(&desk, &terminal)["refused"], 0, "{}", terminal.screen());
+    terminal.wait_agent("the ledger's cost beside the transcript's context", |agent| {
+        agent.usage.as_ref().is_some_and(|it| {
+            it.source == UsageSource::Ledger && it.usd > Some(0.0) && it.context.is_some()
+        })
+    });
     for sent in desk.provider.requests().iter().filter(|request| request.api().is_some()) {
         assert!(sent.headers.iter().any(|(_, value)| value.ends_with(FAKE_KEY)), "{sent:?}");
     }
