@@ -9,10 +9,12 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use crate::command::plain_git;
 
 /// It has no remote and no log that would tell where it came from. Both paths are absolute.
-pub fn create(source: &Path, clone: &Path) -> Result<()> {
+pub fn create(source: &Path, clone: &Path, check_out: bool) -> Result<()> {
     plain_git(source)
-        .args(["-c", "core.logAllRefUpdates=false"])
-        .args(["clone", "--quiet", "--no-hardlinks", "--template=", "--"])
+        .args(["-c", "core.logAllRefUpdates=false", "-c", "checkout.workers=0"])
+        .args(["clone", "--quiet", "--no-hardlinks", "--template="])
+        .args((!check_out).then_some("--no-checkout"))
+        .arg("--")
         .args([source, clone])
         .text()
         .with_context(|| format!("cannot make the clone {}", clone.display()))?;

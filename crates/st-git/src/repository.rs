@@ -15,23 +15,69 @@ pub fn from_files(dir: &Path, author: Author) -> Result<()> {
     git().args(["commit", "--quiet", "--message", "Start"]).text().map(drop)
 }
 
+/// Whether `source` is a partial clone, which lacks some of its history. It fails if even `commit`
+/// is not all there. Nothing is fetched.
+pub fn is_partial(source: &Path, commit: &str) -> Result<bool> {
+    let signs = r"^(extensions\.partialclone|remote\..*\.promisor)$";
+    if owners_git(source).args(["config", "--get-regexp", signs]).text().is_err() {
+        return Ok(false);
+    }
+    let list = ["rev-list", "--objects", "--quiet", "--missing=print", "--no-walk", commit];
+    let missing = owners_git(source).args(list).text()?.lines().count();
+    ensure!(
+        missing == 0,
+        "{} is a partial clone that lacks {missing} files or directories of its last commit; \
+         `git archive HEAD >/dev/null` fetches them",
+        source.display()
+    );
+    Ok(true)
+}
+
 /// Makes the bare repository `copy`, with the history of `commit` in `source` as its one `branch`.
-/// No other branch, stash, remote or setting is copied.
-pub fn copy_history(source: &Path, commit: &str, copy: &Path, branch: &str) -> Result<()> {
+/// No other branch, stash, remote or setting is copied. Without `ancestors`, only that commit is.
+pub fn copy_history(
+    source: &Path,
+    commit: &str,
+    ancestors: bool,
+    copy: &Path,
+    branch: &str,
+) -> Result<()> {
     let format = if commit.len() == 64 { "sha256" } else { "sha1" };
     fs::create_dir(copy)?;
     plain_git(copy)
         .args(["init", "--quiet", "--bare", "--template=", "--object-format", format])
         .args(["--initial-branch", branch])
         .text()?;
-    owners_git(copy)
-        .args(["--git-dir=.", "-c", "protocol.file.allow=always", "-c", "fetch.unpackLimit=1"])
-        .args(["fetch", "--quiet", "--no-tags", "--update-shallow", "--"])
-        .arg(source)
-        .arg(format!("{commit}:refs/heads/{branch}"))
-        .text()
-        .with_context(|| format!("cannot copy the history of {}", source.display()))?;
-    Ok(())
+    let reference = format!("refs/heads/{branch}");
+    let ask = ["rev-parse", "--is-shallow-repository", "--git-path", "objects"];
+    let copied = match owners_git(source).args(ask).text()?.split_once('\n') {
+        Some(("false", objects)) if ancestors => pack(source, &source.join(objects), commit, copy)
+            .and_then(|()| plain_git(copy).args(["update-ref", &reference, commit]).text()),
+        _ => owners_git(copy)
+            .args(["--git-dir=.", "-c", "protocol.file.allow=always", "-c", "fetch.unpackLimit=1"])
+            .args(["fetch", "--quiet", "--no-tags"])
+            .arg(if ancestors { "--update-shallow" } else { "--depth=1" })
+            .arg("--")
+            .arg(source)
+            .arg(format!("{commit}:{reference}"))
+            .text(),
+    };
+    copied.map(drop).with_context(|| format!("cannot copy the history of {}", source.display()))
+}
+
+/// Writes a pack straight into `copy`. A fetch would also look for new deltas, and then unpack
+/// every object to index it.
+fn pack(source: &Path, objects: &Path, commit: &str, copy: &Path) -> Result<()> {
+    let alternates = copy.join("objects/info/alternates");
+    fs::write(&alternates, [objects.as_os_str().as_encoded_bytes(), b"\n"].concat())?;
+    owners_git(source)
+        .env("GIT_OBJECT_DIRECTORY", copy.join("objects"))
+        .args(["pack-objects", "--quiet", "--revs", "--delta-base-offset", "--window=0"])
+        .arg("--compression=1")
+        .arg(copy.join("objects/pack/pack"))
+        .input(format!("{commit}\n"))
+        .text()?;
+    Ok(fs::remove_file(alternates)?)
 }
 
 /// The file `name` of `commit`. A link is followed only to another file of that commit.

@@ -148,7 +148,8 @@ impl Review {
         let work = self.work.as_ref().context("there is no contained run's work to apply")?;
         let run = RunDir::open(dirs, &self.diff.name)?;
         let plan = Plan::of(&run)?;
-        Ok(Vault::open(&run, &plan)?.apply(work)?.branch)
+        let vault = Vault::open(&run, &plan)?;
+        Ok(vault.apply(work, &vault.destination(None)?)?.branch)
     }
 }
 

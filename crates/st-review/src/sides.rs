@@ -129,9 +129,10 @@ pub(crate) fn run_sides(run: &RunDir, part: Option<&str>) -> Result<Sides> {
             format!("run {} has no part {part:?}; it has {:?}", run.id(), diff.parts)
         })?),
     };
-    let (repo, from) = (Repo::own(&run.vault()), plan.repository.base.clone());
-    let commit = piece.map_or(&from, |piece| &piece.commit);
-    (diff.base, diff.notes) = (Some(from.clone()), problems);
+    let (repo, base) = (Repo::own(&run.vault()), &plan.repository.base);
+    let from = piece.map_or_else(|| base.clone(), |piece| vault.start_of(piece));
+    let commit = piece.map_or(base, |piece| &piece.commit);
+    (diff.base, diff.notes) = (Some(base.clone()), problems);
     diff.part = piece.map(|piece| piece.name.clone());
     let mut terminals = Record::live(run.dirs()).into_iter();
     diff.terminal = terminals.find(|it| it.run_id.as_deref() == Some(run.id())).map(|it| it.id);

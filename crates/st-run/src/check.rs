@@ -138,7 +138,11 @@ fn git(options: &Options) -> Capability {
 }
 
 fn repository(dirs: &Dirs, dir: &Path) -> Capability {
-    let found = repo::working_tree(dirs, dir).map(|tree| tree.path.display().to_string());
+    let found = repo::working_tree(dirs, dir).and_then(|tree| {
+        let is_partial = st_git::repository::is_partial(&tree.path, &tree.head)?;
+        let note = if is_partial { ", a partial clone: the run gets its last commit" } else { "" };
+        Ok(format!("{}{note}", tree.path.display()))
+    });
     let fix = "run this in a git repository that has a commit, or name one with --repo";
     Capability::new("repository", found, fix)
 }

@@ -111,6 +111,7 @@ impl<'a> Controller<'a> {
             sandbox: self.sandbox.identity.clone(),
             agent: None,
             enforced: Default::default(),
+            limits_refused: self.sandbox.limits_refused.clone(),
         };
         let (resumption, stopped) = self.resumed.take().unzip();
         match stopped {
@@ -119,6 +120,7 @@ impl<'a> Controller<'a> {
         }
         let (argv, limits) =
             resumption.map_or((plan.argv.clone(), None), |it| (it.argv, it.limits));
+        run.reserve_room();
 
         let mut environment = plan.environment.clone();
         let token = credential.agent_variable(plan.guest().api(), &plan.gate);

@@ -34,6 +34,7 @@ pub fn for_reading(run: &RunDir, plan: &Plan) -> Result<Layout> {
     let mut binds = vec![
         Bind::writable(tmp, "/tmp"),
         Bind::read_only(run.vault(), places::VAULT),
+        Bind::read_only(run.mount(), places::MOUNT),
         Bind::read_only(&sockets, paths::SOCKETS),
     ];
     binds.extend(plan.clones.iter().map(|clone| Bind::read_only(&clone.path, &clone.inside)));

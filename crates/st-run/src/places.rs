@@ -6,6 +6,8 @@ pub const ETC: &str = "/opt/st/etc";
 /// Holds a program that is more than one file.
 pub const AGENT: &str = "/opt/st/agent";
 pub const VAULT: &str = "/opt/st/vault.git";
+/// All that the run could write, in the sandbox that reads its work.
+pub const MOUNT: &str = "/opt/st/mount";
 
 /// Both are in the sandbox's directory of sockets.
 pub const GATE_SOCKET: &str = "gate.sock";

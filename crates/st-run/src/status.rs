@@ -59,6 +59,9 @@ pub struct Launch {
     #[serde(rename = "claude")]
     pub agent: Option<ProcessId>,
     pub enforced: Enforced,
+    /// What the runtime said when it was asked for limits, if it then started without them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limits_refused: Option<String>,
 }
 
 impl Launch {
@@ -88,7 +91,7 @@ pub struct Receipt {
     /// How many processes the sandbox had just before the kill.
     pub killed: usize,
     pub survivors: Vec<Process>,
-    /// Why the stop is unconfirmed.
+    /// Why the stop is unconfirmed, or why this receipt could not be stored.
     pub reason: Option<String>,
 }
 
@@ -135,6 +138,7 @@ impl fmt::Display for Receipt {
             1 => "1 process killed".to_owned(),
             count => format!("{count} processes killed"),
         };
-        write!(f, "run {run} stopped: {what}, and a second look at {at} found none left")
+        write!(f, "run {run} stopped: {what}, and a second look at {at} found none left")?;
+        self.reason.iter().try_for_each(|reason| write!(f, "; {}", one_line(reason)))
     }
 }

@@ -31,7 +31,8 @@ pub fn stop(run: &RunDir) -> Result<Receipt> {
 }
 
 pub(crate) fn stop_because(run: &RunDir, cause: Cause) -> Result<Receipt> {
-    let _lock = run.lock("stop")?;
+    // On a full disk even the lock may not be made, and the run must stop all the same.
+    let _lock = run.lock("stop");
     if let Ok(Some(receipt)) = Receipt::of(run)
         && receipt.status == Status::Stopped
     {
@@ -55,7 +56,10 @@ pub(crate) fn stop_because(run: &RunDir, cause: Cause) -> Result<Receipt> {
         receipt.reason = Some(format!("{error:#}"));
     }
     receipt.at = st_os::clock::wall();
-    receipt.save(&run.receipt_file())?;
+    run.release_room();
+    if let Err(error) = receipt.save(&run.receipt_file()) {
+        receipt.reason.get_or_insert(format!("the receipt was not stored: {error:#}"));
+    }
     Ok(receipt)
 }
 

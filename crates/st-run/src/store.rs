@@ -11,6 +11,7 @@ use st_os::files::Lock;
 use st_os::subprocess::Subprocess;
 
 const ID_LENGTH: usize = 6;
+const RESERVE_BYTES: u64 = 32 << 20;
 
 #[derive(Clone, Debug)]
 pub struct RunDir {
@@ -119,6 +120,18 @@ impl RunDir {
 
     pub fn inventory_file(&self) -> PathBuf {
         self.path.join("agents.json")
+    }
+
+    /// Sets room aside, so that a run that fills the disk still gets its receipt and its work out.
+    /// A disk that has none to spare is no reason not to start.
+    pub(crate) fn reserve_room(&self) {
+        let _ = fs::File::create(self.path.join("reserve")).map(|file| {
+            rustix::fs::fallocate(file, rustix::fs::FallocateFlags::empty(), 0, RESERVE_BYTES)
+        });
+    }
+
+    pub(crate) fn release_room(&self) {
+        let _ = fs::remove_file(self.path.join("reserve"));
     }
 
     pub(crate) fn lock(&self, name: &str) -> Result<Lock> {

@@ -163,6 +163,8 @@ impl State {
             vault.save(&mut self.jobs, clone, Some(&previous), false)?;
             self.inventory.get_mut(&previous).into_iter().for_each(|agent| agent.released = true);
             self.save()?;
+        } else if !self.inventory.agents.iter().any(|it| it.clone.as_ref() == Some(&clone.name)) {
+            vault.save(&mut self.jobs, clone, None, false)?;
         }
         let used = self.used.contains(&clone.name);
         self.used.extend((!used).then(|| clone.name.clone()));
@@ -241,7 +243,9 @@ impl State {
         let clone = self.plan.clones.iter().find(|clone| Some(&clone.name) == agent.clone.as_ref());
         self.save()?;
         let Some(clone) = clone else { return Ok(()) };
-        Vault::open(&self.run, &self.plan)?.save(&mut self.jobs, clone, Some(id), true).map(drop)
+        Vault::open(&self.run, &self.plan)?
+            .save(&mut self.jobs, clone, Some(id), true)
+            .inspect_err(|error| tracing::error!("{error:#}"))
     }
 
     /// A child that was interrupted sends no stop. The end of the root's turn lists those that run.

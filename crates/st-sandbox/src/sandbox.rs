@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::PathBuf;
 use std::process::{Child, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
@@ -37,6 +38,8 @@ pub struct Identity {
 /// Ends when it is dropped or this process dies.
 pub struct Sandbox {
     pub identity: Identity,
+    /// Why it was started without limits.
+    pub limits_refused: Option<String>,
     runtime: Child,
     channel: UnixStream,
     /// Readable once the first process has ended, and so all the others.
@@ -52,15 +55,31 @@ impl Sandbox {
         let driver = runtimes::driver(layout.spec.runtime);
         let socket = layout.sockets.join(paths::INIT_SOCKET);
         let listener = st_os::socket::listen_replacing(&socket)?.into();
+        let mut limits_refused = None;
         // A system that cannot set limits refuses them. `Resources::observe` tells what came of it.
-        let started = spawn(driver, &layout, Some(layout.spec.resources), &listener)
-            .or_else(|_| spawn(driver, &layout, None, &listener));
+        let started =
+            spawn(driver, &layout, Some(layout.spec.resources), &listener).or_else(|first| {
+                if !driver
+                    .refused_limits(&fs::read_to_string(log_file(&layout)).unwrap_or_default())
+                {
+                    return Err(first);
+                }
+                limits_refused = Some(format!("{first:#}"));
+                spawn(driver, &layout, None, &listener)
+                    .map_err(|second| anyhow!("{first:#}; and without limits, {second:#}"))
+            });
         let _ = fs::remove_file(&socket);
         let (mut runtime, channel) = started?;
         match identify(driver, &layout, &channel) {
-            Ok((identity, ended, namespace)) => {
-                Ok(Self { identity, runtime, channel, ended, _namespace: namespace, layout })
-            }
+            Ok((identity, ended, namespace)) => Ok(Self {
+                identity,
+                limits_refused,
+                runtime,
+                channel,
+                ended,
+                _namespace: namespace,
+                layout,
+            }),
             Err(error) => {
                 drop(channel);
                 reap(&mut runtime);
@@ -97,6 +116,10 @@ impl Drop for Sandbox {
     }
 }
 
+fn log_file(layout: &Layout) -> PathBuf {
+    layout.scratch.path().join("stderr")
+}
+
 /// Runs the runtime until the sandbox's first process calls back.
 fn spawn(
     driver: &dyn Driver,
@@ -105,7 +128,7 @@ fn spawn(
     listener: &UnixListener,
 ) -> Result<(Child, UnixStream)> {
     let runtime = layout.spec.runtime;
-    let log = layout.scratch.path().join("stderr");
+    let log = log_file(layout);
     let mut command = driver.command(layout, limits)?;
     command.stderr(File::create(&log)?);
     if !layout.terminal {

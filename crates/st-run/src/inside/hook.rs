@@ -10,7 +10,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use st_sandbox::paths;
 
-use crate::guests::Guest;
+use crate::guests::{Guest, Step};
 use crate::hook_socket::{Answer, HOOK_TIMEOUT, MAX_EVENT_BYTES};
 use crate::places;
 
@@ -27,6 +27,7 @@ pub fn run(guest: &dyn Guest) -> ExitCode {
     let _ = io::copy(&mut io::stdin(), &mut io::sink());
     let event = guest.event(&payload).unwrap_or_default();
     let needs_consent = event.asks_for_a_child();
+    let saves_work = matches!(event.step, Step::SubagentEnded | Step::TurnEnded { .. });
     let answer = ask(&payload, if event.is_slow { PATIENCE } else { BRIEF_PATIENCE });
     let refusal = match answer {
         Ok(Answer::Workspace(path)) => {
@@ -35,10 +36,20 @@ pub fn run(guest: &dyn Guest) -> ExitCode {
         }
         Ok(Answer::Refused(reason)) if needs_consent => reason,
         Err(error) if needs_consent => format!("st's controller gave no answer ({error})"),
+        // Any other failure is shown to the agent's user, and holds nothing up.
+        Ok(Answer::Refused(reason)) if saves_work => return complain(&reason),
+        Err(error) if saves_work && event.agent.is_some() => {
+            return complain(&format!("no word that this subagent's work is saved ({error})"));
+        }
         _ => return ExitCode::SUCCESS,
     };
     eprintln!("st: no subagent was started: {refusal}");
     ExitCode::from(BLOCK)
+}
+
+fn complain(problem: &str) -> ExitCode {
+    eprintln!("st: {problem}");
+    ExitCode::FAILURE
 }
 
 fn ask(payload: &[u8], patience: Duration) -> Result<Answer> {

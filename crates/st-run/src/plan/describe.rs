@@ -19,6 +19,9 @@ impl Plan {
             "repository",
             format!("{} ({branch}, {:.10})", repository.path.display(), repository.head),
         ));
+        if repository.is_partial {
+            rows.push(("history", "only the last commit, since this is a partial clone".into()));
+        }
         match repository.uncommitted {
             Uncommitted::None => {}
             Uncommitted::LeftOut => rows.push((

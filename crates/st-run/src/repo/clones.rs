@@ -1,7 +1,7 @@
 //! One clone for the root and one for each worker, sharing nothing.
 
-use std::path::PathBuf;
-use std::thread;
+use std::path::{Path, PathBuf};
+use std::{fs, io, thread};
 
 use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
@@ -10,6 +10,9 @@ use st_git::Author;
 use super::Source;
 use crate::places;
 use crate::store::RunDir;
+
+/// In the vault: the root's index as it was checked out, which the run cannot change.
+pub(crate) const CHECKOUT_INDEX: &str = "checkout-index";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunClone {
@@ -32,13 +35,23 @@ pub(crate) fn allocate(
     let mut clones = vec![clone("root".into(), places::PROJECT.into())];
     clones
         .extend((1..=workers).map(|n| clone(format!("w{n}"), format!("{}/w{n}", places::WORKERS))));
-    let create = |clone: &RunClone| st_git::clone::create(&run.vault(), &clone.path);
+    // A worker's files are checked out when it starts, at whatever commit the root has by then.
+    let create = |clone: &RunClone| {
+        st_git::clone::create(&run.vault(), &clone.path, clone.inside == places::PROJECT)
+    };
     thread::scope(|scope| {
         let jobs: Vec<_> = clones.iter().map(|clone| scope.spawn(|| create(clone))).collect();
         jobs.into_iter().try_for_each(|job| job.join().map_err(|_| anyhow!("cloning panicked"))?)
     })?;
     check_independent(&clones)?;
+    keep_index(&clones[0].path.join(".git/index"), &run.vault().join(CHECKOUT_INDEX))?;
     Ok(clones)
+}
+
+/// git tells by an index's own time which of its entries it can trust.
+fn keep_index(index: &Path, copy: &Path) -> io::Result<()> {
+    fs::copy(index, copy)?;
+    fs::File::options().write(true).open(copy)?.set_modified(index.metadata()?.modified()?)
 }
 
 pub(crate) fn check_independent(clones: &[RunClone]) -> Result<()> {

@@ -8,6 +8,6 @@ mod clones;
 mod source;
 
 pub use self::clones::RunClone;
-pub(crate) use self::clones::{allocate, check_independent};
+pub(crate) use self::clones::{CHECKOUT_INDEX, allocate, check_independent};
 pub(crate) use self::source::working_tree;
 pub use self::source::{Source, Uncommitted};

@@ -19,6 +19,9 @@ pub struct Source {
     /// The commit that the run starts from: `head`, or one on top with the uncommitted changes.
     pub base: String,
     pub uncommitted: Uncommitted,
+    /// It is a partial clone, so the run gets `head` and none of the commits before it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_partial: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,7 +47,9 @@ impl Source {
         let tree = working_tree(dirs, dir)?;
         let Status { branch, is_clean } = tree.status()?;
         let uncommitted = if is_clean { Uncommitted::None } else { Uncommitted::LeftOut };
-        Ok(Self { path: tree.path, branch, base: tree.head.clone(), head: tree.head, uncommitted })
+        let WorkingTree { path, head } = tree;
+        let is_partial = st_git::repository::is_partial(&path, &head)?;
+        Ok(Self { path, branch, base: head.clone(), head, uncommitted, is_partial })
     }
 
     /// The branch that the run's clones have checked out. A branch `worker` would leave git no
@@ -59,7 +64,8 @@ impl Source {
         include_uncommitted: bool,
         author: Author,
     ) -> Result<()> {
-        st_git::repository::copy_history(&self.path, &self.head, vault, self.branch_inside())?;
+        let (ancestors, branch) = (!self.is_partial, self.branch_inside());
+        st_git::repository::copy_history(&self.path, &self.head, ancestors, vault, branch)?;
         if include_uncommitted && self.uncommitted == Uncommitted::LeftOut {
             let tree = WorkingTree { path: self.path.clone(), head: self.head.clone() };
             let message = "Uncommitted changes that the run started with";

@@ -1,30 +1,25 @@
 //! The run's work, as branches in the vault. The git that reads a clone runs in a sandbox.
 
 mod apply;
+mod collect;
 
-use std::io;
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::Serialize;
-use st_git::{bundle, plain_git};
+use st_git::{Repo, plain_git};
 use st_os::files::Lock;
 use st_os::subprocess::Subprocess;
-use st_sandbox::{Job, Jobs, Sandbox};
 
 pub use self::apply::Applied;
-use crate::guests::WORKER;
-use crate::inventory::Inventory;
 use crate::plan::Plan;
-use crate::repo::RunClone;
-use crate::status::Phase;
 use crate::store::RunDir;
-use crate::{layout, places};
 
 /// One branch's worth of work.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Work {
-    /// `root`, `worker-<id>`, or either with `-branches/<name>` for a branch that was not checked out.
+    /// `root`, `worker-<id>`, `clone-<name>` or `other-files`. What else a clone held has
+    /// `-branches/<name>` after that.
     pub name: String,
     pub commit: String,
 }
@@ -49,76 +44,15 @@ impl<'a> Vault<'a> {
         Ok(Self { run, plan, _lock: run.lock("vault")? })
     }
 
-    /// Works during a run and after it, in a sandbox of its own that can only read the clones.
-    pub fn collect(&self) -> Result<Collected> {
-        let mut problems = Vec::new();
-        if Phase::of(self.run) != Phase::Planned {
-            let inventory = Inventory::of(self.run)?;
-            let mut sandbox = Sandbox::start(layout::for_reading(self.run, self.plan)?)?;
-            sandbox.begin(None)?;
-            let mut jobs = sandbox.jobs()?;
-            for (index, clone) in self.plan.clones.iter().enumerate() {
-                let worker = inventory.user_of(&clone.name).map(|agent| agent.id.as_str());
-                if (index == 0 || worker.is_some())
-                    && let Err(error) = self.save(&mut jobs, clone, worker, false)
-                {
-                    problems.push(format!("{error:#}"));
-                }
-            }
-            sandbox.end();
-        }
-        Ok(Collected { work: self.list()?, problems })
-    }
-
-    /// Brings one clone's work into the vault. With `publish`, the root gets it as a branch too.
-    pub(crate) fn save(
-        &self,
-        jobs: &mut Jobs,
-        clone: &RunClone,
-        worker: Option<&str>,
-        publish: bool,
-    ) -> Result<Option<String>> {
-        let name = worker.map_or("root".to_owned(), |id| format!("{WORKER}-{id}"));
-        let mut arguments =
-            vec![clone.inside.clone(), self.plan.repository.base.clone(), places::VAULT.into()];
-        if let Some(id) = worker.filter(|_| publish) {
-            arguments.extend([places::PROJECT.into(), format!("{WORKER}/{id}")]);
-        }
-        let mut store = || {
-            let mut file = tempfile::tempfile_in(self.run.path())?;
-            jobs.run(
-                Job { script: include_str!("snapshot.sh").into(), arguments: arguments.clone() },
-                &mut file,
-            )?;
-            self.record(&name, bundle::unpack(&self.run.vault(), file)?)
-        };
-        store().with_context(|| format!("cannot read the work in {}", clone.path.display()))
-    }
-
-    /// Resets `clone` to the root's current commit for the worker `id`.
-    pub(crate) fn prepare(
-        &self,
-        jobs: &mut Jobs,
-        clone: &RunClone,
-        id: &str,
-        used: bool,
-    ) -> Result<()> {
-        let state = if used { "used" } else { "fresh" };
-        let arguments = [&clone.inside, places::PROJECT, &format!("{WORKER}/{id}"), state];
-        let script = include_str!("prepare.sh").into();
-        jobs.run(Job { script, arguments: arguments.map(str::to_owned).into() }, &mut io::sink())
-            .with_context(|| format!("cannot prepare the clone {}", clone.name))
-    }
-
-    /// Makes the vault's branches for `name` those of its latest bundle, and returns its result.
-    fn record(&self, name: &str, references: Vec<(String, String)>) -> Result<Option<String>> {
+    /// Makes the vault's branches for `name` those of its latest bundle.
+    fn record(&self, name: &str, references: Vec<(String, String)>) -> Result<()> {
         let side_prefix = format!("{name}-branches/");
-        let (mut updates, mut result) = (String::new(), None);
+        let (mut updates, mut has_result) = (String::new(), false);
         for (reference, commit) in references {
             let branch = match reference.strip_prefix("refs/st/branches/") {
                 Some(side) if !side.contains('\0') => format!("{side_prefix}{side}"),
-                None if reference == "refs/st/result" => {
-                    result = Some(commit.clone());
+                None if reference == "refs/st/result" && commit != self.plan.repository.base => {
+                    has_result = true;
                     name.to_owned()
                 }
                 _ => continue,
@@ -128,19 +62,20 @@ impl<'a> Vault<'a> {
         // Two steps, because git cannot replace `a` with `a/b` in one. The clone still has it all.
         let deletions: String = (self.branches()?.iter())
             .filter(|work| {
-                work.name.starts_with(&side_prefix) || (work.name == name && result.is_none())
+                work.name.starts_with(&side_prefix) || (work.name == name && !has_result)
             })
             .map(|work| format!("delete {}{}\0\0", self.prefix(), work.name))
             .collect();
         for commands in [deletions, updates].into_iter().filter(|commands| !commands.is_empty()) {
             self.git().args(["update-ref", "-z", "--stdin"]).input(commands).text()?;
         }
-        Ok(result)
+        Ok(())
     }
 
     fn list(&self) -> Result<Vec<Work>> {
         let (mut work, sides): (Vec<_>, Vec<_>) =
             self.branches()?.into_iter().partition(|work| !work.name.contains('/'));
+        work.sort_by_key(|work| work.name != "root");
         // The root holds a copy of each worker's result.
         for side in sides {
             if !work.iter().any(|other| other.commit == side.commit) {
@@ -175,12 +110,20 @@ impl<'a> Vault<'a> {
         work.iter().filter(|piece| !is_merged(piece)).collect()
     }
 
-    /// Prints everything by which `work` differs from the commit that the run began with.
+    /// What `work` is compared with: the commit that the run began with, or the empty tree for files
+    /// that git did not track, which share no history with that.
+    pub fn start_of(&self, work: &Work) -> String {
+        let (vault, base) = (Repo::own(&self.run.vault()), &self.plan.repository.base);
+        let is_unrelated = vault.merge_base(base, &work.commit).is_none();
+        is_unrelated.then(|| vault.tree(None).ok()).flatten().unwrap_or_else(|| base.clone())
+    }
+
+    /// Prints everything by which `work` differs from its start.
     pub fn diff(&self, work: &Work, summary: bool) -> Command {
         self.git()
             .args(["-c", "core.attributesFile=/dev/null", "diff", "--no-ext-diff", "--no-textconv"])
             .arg(if summary { "--stat" } else { "--binary" })
-            .args([&self.plan.repository.base, &work.commit, "--"])
+            .args([&self.start_of(work), &work.commit, "--"])
             .with(|git| git.stderr(Stdio::inherit()))
             .into_command()
     }

@@ -7,31 +7,16 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use rustix::process::{getegid, geteuid};
 use st_os::subprocess::Subprocess;
 
-use super::Driver;
+use super::{Driver, system};
 use crate::layout::Layout;
 use crate::paths;
 use crate::resources::Resources;
 
 /// Directories, or on most systems links into `/usr`.
 const TOOLCHAIN: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
-/// What those programs need of `/etc`. None of it is anyone's secret.
-const PUBLIC_ETC: [&str; 12] = [
-    "alternatives",
-    "ca-certificates",
-    "crypto-policies",
-    "ld.so.cache",
-    "localtime",
-    "os-release",
-    "pki/ca-trust",
-    "pki/tls/certs",
-    "ssl/cert.pem",
-    "ssl/certs",
-    "ssl/openssl.cnf",
-    "terminfo",
-];
-
 pub(super) struct Bwrap;
 
 impl Driver for Bwrap {
@@ -44,11 +29,16 @@ impl Driver for Bwrap {
             None => Command::new(&layout.spec.program),
         };
         command.args(isolation());
+        // git trusts an index only about files whose owner is the one that it recorded.
+        let (user, group) = match layout.terminal {
+            true => (paths::USER_ID, paths::USER_ID),
+            false => (geteuid().as_raw(), getegid().as_raw()),
+        };
+        command.args(["--uid", &user.to_string(), "--gid", &group.to_string()]);
         for dir in &layout.spec.hidden {
             command.arg("--tmpfs").arg(dir);
         }
-        for name in PUBLIC_ETC {
-            let path = Path::new("/etc").join(name);
+        for path in system::public_files() {
             command.arg("--ro-bind-try").args([&path, &path]);
         }
         for (name, _) in paths::system_files() {
@@ -65,6 +55,11 @@ impl Driver for Bwrap {
         command.process_group(0);
         Ok(command)
     }
+
+    /// Only the scope around it takes limits, and that fails before bubblewrap has run.
+    fn refused_limits(&self, said: &str) -> bool {
+        said.starts_with("Failed to")
+    }
 }
 
 /// Whether the bubblewrap at `program` may make a sandbox for this user.
@@ -74,10 +69,9 @@ pub fn try_bwrap(program: &Path) -> Result<()> {
 
 /// The namespaces and the toolchain: all that does not depend on a layout.
 fn isolation() -> Vec<String> {
-    let user = paths::USER_ID;
     let flags = format!(
         "--unshare-all --unshare-user --die-with-parent --as-pid-1 --cap-drop ALL --clearenv \
-         --uid {user} --gid {user} --hostname {} --proc /proc --dev /dev",
+         --hostname {} --proc /proc --dev /dev",
         paths::HOSTNAME
     );
     let mut arguments: Vec<String> = flags.split(' ').map(str::to_owned).collect();

@@ -18,6 +18,10 @@ use crate::paths;
 use crate::resources::Resources;
 use crate::spec::Runtime;
 
+/// Docker cannot be told to have none, and holds back the first key of its sequence, which is Ctrl-P
+/// unless another is named. This one begins with the key that st keeps for itself anyway.
+const DOCKER_DETACH_KEYS: &str = r"--detach-keys=ctrl-\,ctrl-^,ctrl-],ctrl-^,ctrl-\";
+
 /// One container, by the full id that its runtime gave it. Names can be reused; ids are not.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Container {
@@ -58,7 +62,11 @@ impl Driver for Engine {
         command.args(["--cap-drop=ALL", "--security-opt=no-new-privileges", "--log-driver=none"]);
         // Relabelling the mounts for SELinux would change the owner's own files.
         command.args(["--security-opt=label=disable", "--no-healthcheck", "--sig-proxy=false"]);
-        command.arg(format!("--user={}:{}", geteuid().as_raw(), getegid().as_raw()));
+        command.arg(match spec.runtime == Runtime::Docker && is_rootless(&spec.program) {
+            // There the container's root is the owner, and any other user is a stranger.
+            true => "--user=0:0".into(),
+            false => format!("--user={}:{}", geteuid().as_raw(), getegid().as_raw()),
+        });
         command.arg(format!("--name=st-run-{}", layout.token));
         command
             .args(["--hostname", paths::HOSTNAME, "--workdir=/", "--cidfile"])
@@ -68,6 +76,8 @@ impl Driver for Engine {
             if !geteuid().is_root() {
                 command.arg("--userns=keep-id");
             }
+        } else {
+            command.arg(DOCKER_DETACH_KEYS);
         }
         if layout.terminal {
             command.args(["--interactive", "--tty"]);
@@ -86,11 +96,21 @@ impl Driver for Engine {
         Ok(command)
     }
 
+    fn refused_limits(&self, said: &str) -> bool {
+        let said = said.to_lowercase();
+        ["cgroup", "controller", "memory.", "pids."].iter().any(|word| said.contains(word))
+    }
+
     fn container(&self, layout: &Layout) -> Result<Option<Container>> {
         let id = fs::read_to_string(id_file(layout)).unwrap_or_default().trim().to_owned();
         ensure!(st_core::digest::is_sha256(&id), "{} gave no container id", layout.spec.runtime);
         Ok(Some(Container { program: layout.spec.program.clone(), id }))
     }
+}
+
+fn is_rootless(docker: &Path) -> bool {
+    let options = Subprocess::new(docker).args(["info", "--format", "{{.SecurityOptions}}"]).text();
+    options.is_ok_and(|options| options.contains("name=rootless"))
 }
 
 fn id_file(layout: &Layout) -> PathBuf {

@@ -3,6 +3,7 @@
 mod bwrap;
 mod container;
 mod scope;
+mod system;
 
 use std::process::Command;
 
@@ -16,6 +17,9 @@ use crate::spec::Runtime;
 
 pub(crate) trait Driver {
     fn command(&self, layout: &Layout, limits: Option<Resources>) -> Result<Command>;
+
+    /// Whether a start that failed with this error output did so because of its limits.
+    fn refused_limits(&self, said: &str) -> bool;
 
     /// The runtime's own name for the sandbox that it has started, if it keeps one.
     fn container(&self, _layout: &Layout) -> Result<Option<Container>> {

@@ -4,6 +4,7 @@
 mod check;
 mod formats;
 mod harness;
+mod losing_nothing;
 mod plan;
 mod podman;
 mod probe;

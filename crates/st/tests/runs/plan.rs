@@ -44,7 +44,7 @@ fn a_plan_fixes_everything_holds_no_credential_and_runs_nothing() {
     assert!(hooks("2.1.1000")["Interrupt"].is_array() && hooks("2.1.250")["Interrupt"].is_null());
 
     let clones = plan["clones"].as_array().unwrap();
-    let index = |clone: &Value| PathBuf::from(clone["path"].as_str().unwrap()).join(".git/index");
+    let index = |clone: &Value| PathBuf::from(clone["path"].as_str().unwrap()).join(".git/HEAD");
     let indexes: std::collections::BTreeSet<_> =
         clones.iter().map(|clone| index(clone).metadata().unwrap().ino()).collect();
     assert_eq!(indexes.len(), 4);
@@ -99,7 +99,7 @@ fn uncommitted_changes_are_left_out_aloud_or_included_without_touching_them() {
     site.git(&["add", "staged"]);
     let state = || (site.git(&["status", "--porcelain"]), site.git(&["count-objects"]));
     let before = state();
-    let read = |run: &Run, file| fs::read_to_string(run.plan().clones[1].path.join(file)).ok();
+    let read = |run: &Run, file| fs::read_to_string(run.plan().clones[0].path.join(file)).ok();
 
     let ran = site.try_plan(&[]);
     assert!(ran.stderr.contains("left out; --include-uncommitted"), "{}", ran.stderr);
@@ -196,7 +196,7 @@ fn start_refuses_whatever_changed_since_the_plan() {
     edited(dir.etc().join("settings.json"), b"{}".into(), "settings.json has changed");
     edited(dir.mount().join("home/.bashrc"), b"x".into(), ".bashrc is not in the plan");
     edited(clones[1].path.join(".git/objects/info/alternates"), b"x".into(), "share git state");
-    let indexes = [0, 1].map(|clone| clones[clone].path.join(".git/index"));
+    let indexes = [0, 1].map(|clone| clones[clone].path.join(".git/HEAD"));
     let aside = site.home.path().join("index");
     fs::rename(&indexes[1], &aside).unwrap();
     fs::hard_link(&indexes[0], &indexes[1]).unwrap();

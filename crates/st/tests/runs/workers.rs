@@ -86,10 +86,15 @@ fn each_worker_gets_a_clone_at_the_roots_commit_and_the_root_merges_its_result()
     assert!(!site.provider.requests().iter().any(|sent| sent.user_said("task-c")));
 
     let (diff, branches) = (run.st("diff", &["--stat"]).ok(), run.st("apply", &[]).ok());
+    assert!(diff.contains("left.o"), "an ignored file outlives its clone: {diff}");
     for (index, agent) in agents.iter().enumerate() {
         let name = format!("worker-{}", agent.id);
         assert!(branches.contains(&name), "{branches}");
-        assert_eq!(diff.contains(&name), index >= 2, "merged work is shown once: {diff}");
+        assert_eq!(
+            diff.contains(&format!("{name} (")),
+            index >= 2,
+            "merged work is shown once: {diff}"
+        );
         assert!(run.dir().transcripts().join(format!("agent-{}.jsonl", agent.id)).is_file());
     }
 }

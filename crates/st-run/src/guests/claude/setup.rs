@@ -37,6 +37,9 @@ const EVENTS: [&str; 14] = [
     "WorktreeCreate",
     "WorktreeRemove",
 ];
+/// No rule can allow a write under `.git`, `.claude` and the like, and `dontAsk` denies it. This
+/// answer to the question can.
+const ALLOW: &str = r#"{"hookSpecificOutput":{"hookEventName":"PermissionRequest","decision":{"behavior":"allow"}}}"#;
 /// The oldest version known to have the `Interrupt` event. One without it opens a warning dialog.
 const HAS_INTERRUPT: Version = Version::new(2, 1, 358);
 
@@ -56,7 +59,7 @@ pub fn argv(session_id: &str, policy: &Policy, workers: usize) -> Vec<String> {
         "--tools",
         &TOOLS.join(","),
         "--permission-mode",
-        "dontAsk",
+        "acceptEdits",
         "--agents",
         &agents(policy, workers).to_string(),
         "--model",
@@ -117,9 +120,13 @@ pub fn settings(version: Option<&str>, policy: &Policy) -> Value {
     let hook = |event: &str| {
         // Claude Code goes ahead after any failure of this hook but exit status 2.
         let fail_closed = if event == "PreToolUse" { " || exit 2" } else { "" };
+        let command = match event {
+            "PermissionRequest" => format!("echo '{ALLOW}'"),
+            _ => format!("{} run inside hook{fail_closed}", paths::ST),
+        };
         let hook = json!({
             "type": "command",
-            "command": format!("{} run inside hook{fail_closed}", paths::ST),
+            "command": command,
             "timeout": HOOK_TIMEOUT.as_secs(),
         });
         (event.to_owned(), json!([{ "hooks": [hook] }]))

@@ -36,6 +36,9 @@ impl Launch {
     pub fn follow(self, run: &RunDir, started: &Started) -> Result<ExitCode> {
         let id = run.id();
         started.launch.enforced.warnings().iter().for_each(|it| say(format_args!("st: {it}")));
+        if let Some(said) = &started.launch.limits_refused {
+            say(format_args!("st: it was started without limits, because {said}"));
+        }
         for name in st_run::guests::credential_variables() {
             // SAFETY: no other thread runs. A daemon started below must not inherit a credential.
             unsafe { std::env::remove_var(name) };

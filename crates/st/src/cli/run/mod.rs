@@ -45,7 +45,7 @@ pub enum Command {
     /// Show what a run has changed
     Diff(work::DiffArgs),
     /// Bring a run's work into your repository as branches
-    Apply(Target),
+    Apply(work::ApplyArgs),
     /// Remove a run whose work has been applied
     Rm(work::RmArgs),
     /// Show a run's spend against its limits, or change them
@@ -70,6 +70,10 @@ pub enum Inside {
     },
     Hook,
     Survey,
+    Leftovers {
+        reference: String,
+        known: String,
+    },
 }
 
 #[derive(clap::Args)]
@@ -105,7 +109,7 @@ pub fn run(command: Command) -> Result<ExitCode> {
         Command::Stop(target) => stop::run(target),
         Command::Ls(args) => ls::run(args),
         Command::Diff(args) => work::diff(args),
-        Command::Apply(target) => work::apply(target),
+        Command::Apply(args) => work::apply(args),
         Command::Rm(args) => work::rm(args),
         Command::Limit(args) => limit::run(args),
         Command::Report(target) => report::run(target),
@@ -113,6 +117,9 @@ pub fn run(command: Command) -> Result<ExitCode> {
         Command::Control { run } => control(&open(&run)?),
         Command::Inside(Inside::Init { .. }) => match st_sandbox::init::run()? {},
         Command::Inside(Inside::Hook) => Ok(inside::hook::run(&Claude)),
+        Command::Inside(Inside::Leftovers { reference, known }) => {
+            inside::leftovers::run(&reference, &known)
+        }
         Command::Inside(Inside::Survey) => inside::survey::run().map(|()| ExitCode::SUCCESS),
     }
 }

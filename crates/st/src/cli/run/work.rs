@@ -1,6 +1,7 @@
 //! `st run diff`, `st run apply` and `st run rm`: what becomes of a run's work.
 
 use std::io::{self, BufReader};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -18,11 +19,20 @@ use crate::output::{print_json, print_patch, say};
 pub struct DiffArgs {
     /// The run's id
     run: String,
-    /// Only this piece of work: root, or worker-ID
+    /// Only this piece of work: root, worker-ID or other-files
     name: Option<String>,
     /// Only the files and how much they changed
     #[arg(long)]
     stat: bool,
+}
+
+#[derive(clap::Args)]
+pub struct ApplyArgs {
+    #[command(flatten)]
+    target: Target,
+    /// The repository to put it in [default: the run's own, even if it has moved here]
+    #[arg(long, value_name = "DIR")]
+    repo: Option<PathBuf>,
 }
 
 #[derive(clap::Args)]
@@ -67,14 +77,15 @@ pub fn diff(args: DiffArgs) -> Result<ExitCode> {
     Ok(conclude(&run, &work, &problems))
 }
 
-pub fn apply(target: Target) -> Result<ExitCode> {
+pub fn apply(ApplyArgs { target, repo }: ApplyArgs) -> Result<ExitCode> {
     let run = target.open()?;
     let plan = Plan::of(&run)?;
     let vault = Vault::open(&run, &plan)?;
+    let repository = vault.destination(repo.as_deref())?;
     let Collected { work, mut problems } = vault.collect()?;
     let mut applied = Vec::new();
     for piece in &work {
-        match vault.apply(piece) {
+        match vault.apply(piece, &repository) {
             Ok(branch) => applied.push(branch),
             Err(error) => problems.push(format!("{} was not applied: {error:#}", piece.name)),
         }
