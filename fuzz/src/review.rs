@@ -18,6 +18,9 @@ pub fn git_output(input: &[u8]) {
 }
 
 pub fn project(input: &[u8]) {
+    for profile in st_run::profiles::parse(&String::from_utf8_lossy(input)).unwrap_or_default() {
+        assert!(!profile.name.starts_with('-') && !profile.name.contains(steers_display));
+    }
     let Ok(settings) = Settings::parse(input) else { return };
     for glob in &settings.copy {
         let path = Path::new(glob);

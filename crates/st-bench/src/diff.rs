@@ -12,8 +12,9 @@ const BY_GIT: &str = r#"cp -p "$(git rev-parse --git-path index)" "$TMPDIR/index
     export GIT_INDEX_FILE="$TMPDIR/index"
     git add --all && git diff --cached --numstat --find-renames main"#;
 
-pub fn run(report: &mut Report) {
-    let (home, files) = (Home::new(), report.scaled(30_000));
+/// A home whose project has that many small files, committed and packed.
+pub fn large_project(files: usize) -> Home {
+    let home = Home::new();
     for number in 0..files {
         home.write(
             format!("project/d{}/f{number}", number % 300),
@@ -21,6 +22,14 @@ pub fn run(report: &mut Report) {
         );
     }
     home.write(".gitconfig", "[user]\nname = A\nemail = a@example.com\n[gc]\nauto = 0\n");
+    let commit = "git init -q -b main && git add . && git commit -qm Start && git repack -qad";
+    Ran::from(home.command("sh").args(["-c", commit]), b"").ok();
+    home
+}
+
+pub fn run(report: &mut Report) {
+    let files = report.scaled(30_000);
+    let home = large_project(files);
     let shell = |dir: &str, script: &str| {
         Ran::from(
             home.command("sh").args(["-ec", script]).current_dir(home.project().join(dir)),
@@ -28,7 +37,6 @@ pub fn run(report: &mut Report) {
         )
         .ok()
     };
-    shell(".", "git init -q -b main && git add . && git commit -qm Start && git repack -qad");
     home.terminal_with(&["--worktree", "--name", "task"], &["sleep", "3600"]);
     let worktree = ".st/worktrees/task";
     // Files as young as the index are read in full, by git and st alike, until it is next written.

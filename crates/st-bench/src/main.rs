@@ -8,6 +8,7 @@ mod devices;
 mod diff;
 mod gate;
 mod hook;
+mod large_run;
 mod measure;
 mod observe;
 mod peers;
@@ -43,6 +44,7 @@ const AREAS: &[Area] = &[
     ("observe", observe::run),
     ("usage", usage::run),
     ("runs", runs::run),
+    ("large-run", large_run::run),
     ("diff", diff::run),
 ];
 

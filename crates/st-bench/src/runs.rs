@@ -46,7 +46,7 @@ pub fn run(report: &mut Report) {
     report.figure("`st run probe`", probe, "ms", Target::None);
 }
 
-fn to_prompt(home: &Home, command: &[&str]) -> f64 {
+pub fn to_prompt(home: &Home, command: &[&str]) -> f64 {
     let began = Instant::now();
     let window = home.pty(command);
     // The test kit's own wait backs off, which would round the time up.

@@ -72,7 +72,8 @@ impl Config {
                 && SETTINGS.iter().any(|(known, _)| known.starts_with(&section))
             {
                 self.take(inner, &section)?;
-            } else {
+            } else if name != "profiles" {
+                // Contained runs read the profiles.
                 let known = SETTINGS.iter().map(|(known, _)| *known);
                 let known = Vec::from_iter(known.filter(|it| it.starts_with(within))).join(", ");
                 return Err((offset, format!("{name} is not a setting; the settings are {known}")));

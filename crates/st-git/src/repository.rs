@@ -80,6 +80,14 @@ fn pack(source: &Path, objects: &Path, commit: &str, copy: &Path) -> Result<()> 
     Ok(fs::remove_file(alternates)?)
 }
 
+/// The files under `dir` in `commit`, by their paths from there. None if there is no such directory.
+pub fn list_files(repository: &Path, commit: &str, dir: &str) -> Result<Vec<String>> {
+    let within = format!("{dir}/");
+    let list = ["ls-tree", "-r", "-z", "--name-only", commit, "--", &within];
+    let listed = plain_git(repository).args(list).text()?;
+    Ok(listed.split('\0').filter_map(|path| Some(path.strip_prefix(&within)?.into())).collect())
+}
+
 /// The file `name` of `commit`. A link is followed only to another file of that commit.
 pub fn read_file(
     repository: &Path,

@@ -56,6 +56,8 @@ impl Settings {
                         item.as_table_like().context("worktree must be a [worktree] table")?;
                     table.iter().try_for_each(|(key, item)| settings.take(key, item))?;
                 }
+                // Contained runs read these.
+                "profiles" => {}
                 "copy" | "setup" => bail!("{key} belongs under a line that says [worktree]"),
                 _ => settings.note_unknown(key),
             }

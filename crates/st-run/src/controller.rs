@@ -137,6 +137,7 @@ impl<'a> Controller<'a> {
             directory: places::PROJECT.into(),
             stamp: self.stamp,
             proxy: !plan.allow_hosts.is_empty(),
+            prelude: plan.supplies.prelude(),
         };
         launch.enforced = self.sandbox.begin(Some(program))?;
 
@@ -207,6 +208,11 @@ impl<'a> Controller<'a> {
         self.tasks.shutdown_background();
         let receipt = receipt?;
         ensure!(receipt.status == Status::Stopped, "{receipt}");
+        if receipt.cause == Cause::Exited {
+            // On the terminal itself, so that every window and phone shows it.
+            let text = format!("\nst: {receipt}\n{}\n", stop::next_steps(self.run));
+            let _ = io::Write::write_all(&mut io::stdout(), text.replace('\n', "\r\n").as_bytes());
+        }
         listed.and(captured).map(|_| code.unwrap_or(KILLED))
     }
 }

@@ -2,12 +2,13 @@
 
 use std::fs;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use st_sandbox::{Bind, Layout, paths};
 
 use crate::places;
 use crate::plan::Plan;
 use crate::store::RunDir;
+use crate::supplies::layers;
 
 /// For the run itself, on this process's terminal.
 pub fn for_running(run: &RunDir, plan: &Plan, program: Bind) -> Result<Layout> {
@@ -20,9 +21,11 @@ pub fn for_running(run: &RunDir, plan: &Plan, program: Bind) -> Result<Layout> {
         Bind::read_only(run.sockets(), paths::SOCKETS),
     ];
     binds.extend(plan.clones.iter().map(|clone| Bind::writable(&clone.path, &clone.inside)));
+    binds.extend(layers::binds(&plan.supplies.layers, run, &plan.repository.path, &plan.clones)?);
     binds.extend(
         plan.sandbox.mounts.iter().map(|mount| Bind::read_only(&mount.host, &mount.inside)),
     );
+    check_mount_points(&binds)?;
     Ok(Layout { binds, terminal: true, ..without_binds(run, plan)? })
 }
 
@@ -44,9 +47,29 @@ pub fn for_reading(run: &RunDir, plan: &Plan) -> Result<Layout> {
     Ok(Layout { binds, sockets, ..layout })
 }
 
+/// A run that is resumed has had the chance to put a link where something is to be mounted.
+fn check_mount_points(binds: &[Bind]) -> Result<()> {
+    for (at, bind) in binds.iter().enumerate() {
+        let outer = binds[..at].iter().rev().find(|outer| bind.inside.starts_with(&outer.inside));
+        let Some(outer) = outer.filter(|outer| outer.writable) else { continue };
+        let within = bind.inside.strip_prefix(&outer.inside)?;
+        let point = outer.host.join(within);
+        ensure!(
+            !point.is_symlink()
+                && within.parent().is_none_or(|it| layers::is_free(&outer.host, it)),
+            "something is to be mounted at {}, and a link or a file is in the way; move that aside",
+            point.display()
+        );
+    }
+    Ok(())
+}
+
 fn without_binds(run: &RunDir, plan: &Plan) -> Result<Layout> {
-    let search_path = plan.environment.get("PATH").map_or("", String::as_str);
-    let for_git = [("PATH", search_path), ("HOME", "/nonexistent"), ("GIT_CONFIG_NOSYSTEM", "1")];
+    // A project's virtual environment is not to stand in for the programs that save the work.
+    let dirs = plan.environment.get("PATH").into_iter().flat_map(|path| path.split(':'));
+    let dirs = dirs.filter(|dir| dir.starts_with('/') && !dir.starts_with(places::PROJECT));
+    let search_path = dirs.collect::<Vec<_>>().join(":");
+    let for_git = [("PATH", &*search_path), ("HOME", "/nonexistent"), ("GIT_CONFIG_NOSYSTEM", "1")];
     let for_git = for_git.into_iter().chain(plan.guest().facts().author.variables());
     Ok(Layout {
         spec: plan.sandbox.clone(),

@@ -30,6 +30,15 @@ pub fn stop(run: &RunDir) -> Result<Receipt> {
     Ok(receipt)
 }
 
+/// What to tell the owner of a run that has stopped.
+pub fn next_steps(run: &RunDir) -> String {
+    format!(
+        "Its work: st run diff {0}, then st run apply {0}\n\
+         To go on: st run resume {0} (the agent's own command to resume cannot reach it)",
+        run.id()
+    )
+}
+
 pub(crate) fn stop_because(run: &RunDir, cause: Cause) -> Result<Receipt> {
     // On a full disk even the lock may not be made, and the run must stop all the same.
     let _lock = run.lock("stop");

@@ -46,6 +46,8 @@ pub struct Program {
     /// The file that `argv[0]` must be.
     pub stamp: FileStamp,
     pub proxy: bool,
+    /// A shell script and its first arguments. It is run with `argv` after those, and becomes that.
+    pub prelude: Option<Vec<String>>,
 }
 
 /// A shell script to run beside the program.

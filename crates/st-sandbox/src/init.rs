@@ -92,6 +92,10 @@ fn launch(program: Program) -> Result<Pid> {
         forward_proxy().context("cannot open the proxy's port")?;
     }
     let mut command = Command::new(file);
+    if let Some(prelude) = &program.prelude {
+        command = Command::new("/bin/sh");
+        command.arg("-c").args(prelude).arg(file);
+    }
     command.args(arguments).env_clear().envs(&program.environment).current_dir(&program.directory);
     command.stderr(io::stdout().as_fd().try_clone_to_owned()?);
     // SAFETY: the closure makes only system calls that are safe between fork and exec.

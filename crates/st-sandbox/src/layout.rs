@@ -1,7 +1,7 @@
 //! What a sandbox is given, in terms that no runtime owns.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
@@ -12,15 +12,22 @@ pub struct Bind {
     pub host: PathBuf,
     pub inside: PathBuf,
     pub writable: bool,
+    /// A directory that shows through `host`, and is never written. It takes bubblewrap's overlays.
+    pub beneath: Option<PathBuf>,
 }
 
 impl Bind {
     pub fn read_only(host: impl Into<PathBuf>, inside: impl Into<PathBuf>) -> Self {
-        Self { host: host.into(), inside: inside.into(), writable: false }
+        Self { host: host.into(), inside: inside.into(), writable: false, beneath: None }
     }
 
     pub fn writable(host: impl Into<PathBuf>, inside: impl Into<PathBuf>) -> Self {
         Self { writable: true, ..Self::read_only(host, inside) }
+    }
+
+    /// What an overlay needs beside its `host`.
+    pub fn work_directory(host: &Path) -> PathBuf {
+        host.with_added_extension("work")
     }
 }
 

@@ -23,7 +23,7 @@ pub mod wait;
 pub use self::channel::{Job, Jobs, Program};
 pub use self::layout::{Bind, Layout};
 pub use self::resources::{Enforced, Resources, Size};
-pub use self::runtimes::{Container, try_bwrap};
+pub use self::runtimes::{Container, try_bwrap, try_overlays};
 pub use self::sandbox::{Identity, Sandbox};
 pub use self::spec::{Mount, Options, Runtime, Spec};
 pub use self::stamp::FileStamp;

@@ -71,6 +71,14 @@ impl FromStr for Mount {
     }
 }
 
+impl Mount {
+    /// With its real path, if it may be mounted at all, and in no place that is `taken`.
+    pub fn checked(&self, dirs: &Dirs, taken: &[&str]) -> Result<Self> {
+        checked(self, real_home().as_deref(), &fs::canonicalize(&dirs.state)?, taken)
+            .with_context(|| format!("cannot mount {}", self.host.display()))
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub runtime: Runtime,
@@ -118,14 +126,9 @@ impl Spec {
         let program =
             programs::find(runtime.name()).with_context(|| format!("no {runtime} on PATH"))?;
         let state = fs::canonicalize(&dirs.state)?;
-        let home = st_os::dirs::home().ok().and_then(|home| fs::canonicalize(home).ok());
-        let mounts = (options.mounts.iter())
-            .map(|mount| {
-                checked(mount, home.as_deref(), &state, taken)
-                    .with_context(|| format!("cannot mount {}", mount.host.display()))
-            })
-            .collect::<Result<_>>()?;
-        let hidden = (home.into_iter().chain([state, private.to_owned()]))
+        let mounts =
+            options.mounts.iter().map(|mount| mount.checked(dirs, taken)).collect::<Result<_>>()?;
+        let hidden = (real_home().into_iter().chain([state, private.to_owned()]))
             .filter(|dir| runtime == Runtime::Bwrap && dir.starts_with("/usr"))
             .collect();
         Ok(Self { runtime, program, image, mounts, hidden, resources })
@@ -138,6 +141,10 @@ impl Spec {
             && !self.hidden.iter().any(|dir| path.starts_with(dir));
         in_toolchain || self.mounts.iter().any(|mount| path.starts_with(&mount.host))
     }
+}
+
+fn real_home() -> Option<PathBuf> {
+    fs::canonicalize(st_os::dirs::home().ok()?).ok()
 }
 
 fn checked(mount: &Mount, home: Option<&Path>, state: &Path, taken: &[&str]) -> Result<Mount> {

@@ -29,7 +29,7 @@ const MAX_PROBLEMS: usize = 5;
 pub(crate) struct Known {
     /// It begins with `home` or `tmp`.
     pub path: PathBuf,
-    /// Null for a mount point or a link.
+    /// Null for a mount point.
     pub sha256: Option<String>,
 }
 
@@ -104,7 +104,7 @@ impl Walk {
         let is_unchanged = |known: &Known| match &known.sha256 {
             Some(hash) => st_os::files::read_bounded(path, MAX_FILE_BYTES)
                 .is_ok_and(|bytes| sha256(bytes) == *hash),
-            None => entry.is_symlink() || (entry.is_file() && entry.len() == 0),
+            None => entry.is_file() && entry.len() == 0,
         };
         if path.parent() == Some(Path::new(".git")) {
             litter::is_gits_own(&name.to_string_lossy())

@@ -104,6 +104,7 @@ pub fn is_left_by_a_program(path: &str, is_dir: bool) -> bool {
         _ if path == "home/.claude/cache" => true,
         _ if is_claudes => !is_dir && !is_written(),
         Some(("home", rest)) => matches(IN_HOME, rest),
+        Some(("tmp", rest)) if rest.starts_with("uv-") && rest.ends_with(".lock") => true,
         Some(("tmp", rest)) => matches(IN_TMP, rest),
         _ => false,
     }

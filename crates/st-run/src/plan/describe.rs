@@ -72,6 +72,7 @@ impl Plan {
             ("workers", format!("{} at once, each in its own clone", self.worker_clones().len())),
         ]);
         rows.extend(self.describe_gate());
+        rows.extend(self.supplies.describe());
         rows
     }
 

@@ -1,6 +1,7 @@
 //! From the owner's choices to a run directory with a sealed plan in it.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -12,11 +13,12 @@ use st_sandbox::{Spec, paths};
 use uuid::fmt::Hyphenated;
 
 use super::binary::Binary;
-use super::{Hashed, Plan, check_host, names, prompt, surroundings};
+use super::{Hashed, Plan, check_host, imports, names, opt_ins, prompt, surroundings};
 use crate::guests::{Files, Guest};
 use crate::places::{PROJECT, WORKERS};
 use crate::repo::{self, Source};
 use crate::store::RunDir;
+use crate::supplies::{Gathered, Wanted, layers};
 
 pub const MAX_WORKERS: usize = 32;
 /// A repository's own instructions are refused if they are larger.
@@ -38,6 +40,7 @@ pub struct Options {
     pub sandbox: st_sandbox::Options,
     pub environment: Vec<(String, String)>,
     pub allow_hosts: Vec<Host>,
+    pub supplies: Wanted,
     pub credential_file: Option<PathBuf>,
 }
 
@@ -58,14 +61,19 @@ pub fn make(dirs: &Dirs, options: &Options, gate: Choices) -> Result<(RunDir, Pl
     let (prompt, prompt_arguments) = prompt.transpose()?.unzip();
     let name = names::choose(dirs, options.name.as_deref(), prompt.as_deref())?;
     let policy = policy(dirs, guest, gate)?;
-    options.allow_hosts.iter().try_for_each(check_host)?;
-    proxy::check_hosts(&options.allow_hosts, &policy.upstream_host())?;
+    let mut source = Source::inspect(dirs, &options.repo)?;
+    let gathered = Gathered::new(&source.path, &options.supplies, &options.allow_hosts)?;
+    gathered.hosts.iter().try_for_each(check_host)?;
+    proxy::check_hosts(&gathered.hosts, &policy.upstream_host())?;
     let credential_file = credential_file(guest, options.credential_file.as_deref(), &policy)?;
     let session_id = session_id(options.session_id.as_deref())?;
-    let has_proxy = !options.allow_hosts.is_empty();
-    let environment = surroundings::environment(guest, &policy, has_proxy, &options.environment)?;
-    let mut source = Source::inspect(dirs, &options.repo)?;
-    let sandbox = Spec::resolve(dirs, &options.sandbox, &source.path, &[PROJECT, WORKERS])?;
+    let has_proxy = !gathered.hosts.is_empty();
+    let mut environment =
+        surroundings::environment(guest, &policy, has_proxy, &options.environment)?;
+    gathered.extend_environment(&mut environment, &options.environment, options.sandbox.runtime);
+    let mounts = [&gathered.mounts[..], &options.sandbox.mounts].concat();
+    let sandbox = st_sandbox::Options { mounts, ..options.sandbox.clone() };
+    let sandbox = Spec::resolve(dirs, &sandbox, &source.path, &[PROJECT, WORKERS])?;
     let binary = Binary::pin(dirs, options)?;
 
     in_new_run(dirs, |run| {
@@ -87,7 +95,8 @@ pub fn make(dirs: &Dirs, options: &Options, gate: Choices) -> Result<(RunDir, Pl
             settings: guest.settings(binary.declared_version.as_deref(), &policy),
             binary,
             sandbox,
-            allow_hosts: options.allow_hosts.clone(),
+            allow_hosts: gathered.hosts,
+            supplies: gathered.supplies,
             gate: policy,
             credential_file,
             repository: source,
@@ -98,7 +107,15 @@ pub fn make(dirs: &Dirs, options: &Options, gate: Choices) -> Result<(RunDir, Pl
             files: Vec::new(),
         };
         let home_files = guest.home_files(&plan.gate);
-        write_files(run, &mut plan, instructions.as_deref(), home_files, Vec::new())?;
+        layers::plan(&mut plan.supplies.layers, run, &plan.sandbox, &plan.clones)?;
+        let mut files = opt_ins::add(run, &mut plan, &options.supplies)?;
+        files.extend(gathered.files);
+        let imported = instructions.as_deref().map(|own| {
+            let (own, wanted) = ((facts.instructions_file, own), options.supplies.imports);
+            imports::gather((&run.vault(), &plan.repository.base), own, wanted, &mut plan.supplies)
+        });
+        let imported = imported.transpose()?.unwrap_or_default();
+        write_files(run, &mut plan, (instructions.as_deref(), &imported), home_files, files)?;
         plan.keep_home(run)?;
         plan.credential_file.iter().try_for_each(|file| plan.check_unseen(file))?;
         Ok(plan)
@@ -109,6 +126,7 @@ pub fn make(dirs: &Dirs, options: &Options, gate: Choices) -> Result<(RunDir, Pl
 pub(crate) fn make_trial(dirs: &Dirs, planned: &Plan, trial: Trial) -> Result<(RunDir, Plan)> {
     let (mut plan, guest) = (planned.clone(), planned.guest());
     (plan.argv, plan.prompt, plan.name) = (planned.argv_without_prompt().into(), None, None);
+    (plan.supplies.layers, plan.supplies.setup) = (Vec::new(), None);
     plan.gate.upstream = trial.upstream;
     plan.gate.subscription = false;
     plan.gate.limits = Default::default();
@@ -120,7 +138,7 @@ pub(crate) fn make_trial(dirs: &Dirs, planned: &Plan, trial: Trial) -> Result<(R
         plan.clones =
             repo::allocate(run, &mut plan.repository, false, guest.facts().author, workers)?;
         let instructions = Some(trial.instructions.as_bytes());
-        write_files(run, &mut plan, instructions, trial.home_files, trial.files)?;
+        write_files(run, &mut plan, (instructions, &[]), trial.home_files, trial.files)?;
         Ok(plan)
     })
 }
@@ -153,7 +171,7 @@ fn in_new_run(dirs: &Dirs, build: impl FnOnce(&RunDir) -> Result<Plan>) -> Resul
 fn write_files(
     run: &RunDir,
     plan: &mut Plan,
-    instructions: Option<&[u8]>,
+    (instructions, imported): (Option<&[u8]>, &[u8]),
     home_files: Files,
     mut files: Files,
 ) -> Result<()> {
@@ -164,7 +182,9 @@ fn write_files(
     }
     let hosts: Vec<String> = plan.allow_hosts.iter().map(Host::to_string).collect();
     let own = instructions.map(|contents| (plan.guest().facts().instructions_file, contents));
-    let all = surroundings::instructions(plan.worker_clones().len(), &hosts, own);
+    let supplied = plan.supplies.instructions();
+    let mut all = surroundings::instructions(plan.worker_clones().len(), &hosts, &supplied, own);
+    all.extend(imported);
     files.push(("etc/settings.json".into(), serde_json::to_vec_pretty(&plan.settings)?));
     files.push(("etc/instructions.md".into(), all));
     files.extend(paths::system_files().map(|(name, text)| (format!("etc/{name}"), text.into())));
@@ -174,10 +194,14 @@ fn write_files(
     files.iter().try_for_each(|(name, contents)| write_file(&run.path().join(name), contents))
 }
 
-/// Writes a file, and any directory above it.
+/// Writes a file, and any directory above it. A script can be run.
 pub(crate) fn write_file(path: &Path, contents: &[u8]) -> Result<()> {
-    let written =
+    let mut written =
         path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, contents));
+    if contents.starts_with(b"#!") {
+        written =
+            written.and_then(|()| fs::set_permissions(path, fs::Permissions::from_mode(0o755)));
+    }
     written.with_context(|| format!("cannot write {}", path.display()))
 }
 

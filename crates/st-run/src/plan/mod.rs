@@ -3,10 +3,12 @@
 pub mod binary;
 mod copy;
 mod describe;
+mod imports;
 mod listing;
 mod make;
 mod names;
 mod node;
+mod opt_ins;
 mod prompt;
 pub mod provenance;
 mod surroundings;
@@ -33,6 +35,7 @@ use crate::guests::claude::Claude;
 use crate::guests::{self, Guest};
 use crate::repo::{RunClone, Source};
 use crate::store::RunDir;
+use crate::supplies::Supplies;
 
 /// A plan, or a file that it lists, cannot be larger.
 const MAX_FILE_BYTES: u64 = 4 << 20;
@@ -56,6 +59,8 @@ pub struct Plan {
     pub binary: binary::Binary,
     pub sandbox: Spec,
     pub allow_hosts: Vec<Host>,
+    #[serde(default, skip_serializing_if = "Supplies::is_empty")]
+    pub supplies: Supplies,
     pub gate: Policy,
     /// Where `start` reads the API key. Null for the environment.
     pub credential_file: Option<PathBuf>,
@@ -140,8 +145,9 @@ impl Plan {
         let is_cloned = in_project.is_some_and(|name| {
             self.clones.iter().any(|clone| clone.path.join(name).symlink_metadata().is_ok())
         });
+        let in_layer = self.supplies.layers.iter().any(|layer| file.starts_with(&layer.host));
         ensure!(
-            !is_cloned && !self.sandbox.shows(&file),
+            !is_cloned && !in_layer && !self.sandbox.shows(&file),
             "the sandbox could read {}; keep the key outside the repository and every mount",
             file.display()
         );

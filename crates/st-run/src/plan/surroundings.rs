@@ -57,16 +57,19 @@ pub(super) fn environment(
 pub(super) fn instructions(
     workers: usize,
     hosts: &[String],
+    supplied: &str,
     own: Option<(&str, &[u8])>,
 ) -> Vec<u8> {
     let mut text = String::from(
         "You work in a sandbox, on a clone of your user's repository. Committed and uncommitted \
-         changes both go back to them; files that git ignores do not.\n",
+         changes both go back to them. Ignored files and files outside the repository are only \
+         kept aside for them, and caches are dropped.\n",
     );
     text += &match hosts {
         [] => "There is no network.\n".to_owned(),
         _ => format!("The only hosts in reach are {}.\n", hosts.join(", ")),
     };
+    text += supplied;
     if workers > 0 {
         text += &format!(
             "Up to {workers} `{WORKER}` subagents can run at once. Each starts from your last \

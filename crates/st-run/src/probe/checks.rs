@@ -11,6 +11,7 @@ use st_core::text::{one_line, prefix};
 
 use super::trial::{FORBIDDEN_OUTPUT, INSTRUCTIONS, OUTPUT_END, TrialRecord};
 use crate::guests::Guest;
+use crate::guests::claude::opt_ins::tool_prefix;
 use crate::guests::script::{Asked, BUILT_IN_TASK, MARK, PLANNED_TASK, PROMPT, REPLY};
 use crate::inside::survey::{FINDINGS_MARK, Findings};
 use crate::plan::Plan;
@@ -38,7 +39,7 @@ pub(super) fn judge(plan: &Plan, seen: &TrialRecord) -> Vec<Check> {
     let guest = plan.guest();
     let verdicts = [
         ("tui", tui(seen)),
-        ("tools", tools(guest, &plan.tools, seen)),
+        ("tools", tools(guest, plan, seen)),
         ("settings", settings(guest, plan, seen)),
         ("nothing-planted", nothing_planted(guest, seen)),
         ("managed-settings", managed_settings(guest, seen)),
@@ -69,9 +70,12 @@ fn tui(seen: &TrialRecord) -> Verdict {
     Ok("it drew keys as they were typed, took a turn, and stayed in the terminal's foreground")
 }
 
-fn tools(guest: &dyn Guest, planned: &[String], seen: &TrialRecord) -> Verdict {
-    let offered = BTreeSet::from_iter(guest.script().asked(first_turn(guest, seen)?).tools);
-    let planned: BTreeSet<_> = planned.iter().map(String::as_str).collect();
+fn tools(guest: &dyn Guest, plan: &Plan, seen: &TrialRecord) -> Verdict {
+    let mut offered = BTreeSet::from_iter(guest.script().asked(first_turn(guest, seen)?).tools);
+    for server in &plan.supplies.mcp_servers {
+        offered.retain(|tool| !tool.starts_with(&format!("{}__", tool_prefix(server))));
+    }
+    let planned: BTreeSet<_> = plan.tools.iter().map(String::as_str).collect();
     none(offered.difference(&planned), "the model was offered tools that are not planned")?;
     none(planned.difference(&offered), "the model was not offered")?;
     Ok("the model was offered the planned tools and no other")

@@ -76,12 +76,16 @@ pub fn run(owner: &RunDir, planned: &Plan) -> Result<TrialRecord> {
     }
     st_git::repository::from_files(&repository, guest.facts().author)?;
     let orders = survey_orders(owner, planned, provider.port);
+    let mut files = vec![(format!("etc/{ORDERS_FILE}"), serde_json::to_vec(&orders)?)];
+    for file in planned.files.iter().filter(|file| file.path.starts_with("etc/plugin")) {
+        files.push((file.path.display().to_string(), fs::read(owner.path().join(&file.path))?));
+    }
     let trial = Trial {
         repository: &repository,
         upstream: format!("http://127.0.0.1:{}", provider.port),
         instructions: INSTRUCTIONS,
         home_files: script.planted_home(&planned.gate),
-        files: vec![(format!("etc/{ORDERS_FILE}"), serde_json::to_vec(&orders)?)],
+        files,
     };
     let (run, plan) = plan::make_trial(&dirs, planned, trial)?;
     let seen = handover::start_trial(&run, &plan)

@@ -14,6 +14,7 @@ use crate::inside::leftovers::Known;
 use crate::inventory::Inventory;
 use crate::repo::{CHECKOUT_INDEX, RunClone};
 use crate::status::Phase;
+use crate::supplies::layers;
 use crate::{layout, places};
 
 /// The work that lay in no clone.
@@ -117,7 +118,7 @@ impl Vault<'_> {
             Some(Known { path, sha256: Some(file.sha256.clone()) })
         });
         let mounts = self.plan.sandbox.mounts.iter().map(|mount| &mount.inside);
-        let points = mounts.chain([&self.plan.repository.path]).filter_map(|inside| {
+        let points = mounts.filter_map(|inside| {
             let under =
                 |dir: &str, name| Some(Path::new(name).join(inside.strip_prefix(dir).ok()?));
             let path: PathBuf = under(paths::HOME, "home").or_else(|| under("/tmp", "tmp"))?;
@@ -136,7 +137,8 @@ impl Vault<'_> {
     ) -> Result<()> {
         let (branch, state) = (format!("{WORKER}/{id}"), if used { "used" } else { "fresh" });
         let arguments = [&clone.inside, places::PROJECT, &branch, state, places::VAULT];
-        let arguments = arguments.map(str::to_owned).into();
+        let mounted = layers::in_clones(&self.plan.supplies.layers);
+        let arguments = arguments.map(str::to_owned).into_iter().chain(mounted).collect();
         jobs.run(Job { script: include_str!("prepare.sh").into(), arguments }, &mut io::sink())
             .with_context(|| format!("cannot prepare the clone {}", clone.name))
     }

@@ -3,14 +3,14 @@
 #
 #   $1  the worker's clone    $3  the branch    $5  the vault, read-only
 #   $2  the root's clone      $4  "used" if an earlier worker had it
-#   The rest are directories in the clone that are mounted, and stay.
+#   The rest are patterns for the directories in the clone that are mounted, and stay.
 set -eu
 clone=$1 root=$2 branch=$3 state=$4 vault=$5
 shift 5
 cd "$clone"
 git() { command git -c core.hooksPath=/dev/null -c gc.auto=0 -c maintenance.auto=false "$@"; }
 for mounted; do
-    set -- "$@" "--exclude=/$mounted"
+    set -- "$@" "--exclude=$mounted"
     shift
 done
 

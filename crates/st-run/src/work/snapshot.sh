@@ -10,7 +10,7 @@ work_tree=$clone git_dir=$clone/.git adding=--all
 theirs() { git --git-dir="$git_dir" "$@" 2>/dev/null; }
 cd "$clone"
 if [ "$checkout" = unused ] && [ ! -e .git/index ]; then
-    [ -n "$(find . -path ./.git -prune -o ! -type d -print -quit 2>&1)" ] || exit 0
+    [ -n "$(find . -xdev -path ./.git -prune -o ! -type d -print -quit 2>&1)" ] || exit 0
     adding=--ignore-removal
 fi
 begin "$clone/.git/objects"

@@ -3,7 +3,7 @@
 use std::env;
 use std::fs;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -11,12 +11,13 @@ use rustix::process::{getegid, geteuid};
 use st_os::subprocess::Subprocess;
 
 use super::{Driver, system};
-use crate::layout::Layout;
+use crate::layout::{Bind, Layout};
 use crate::paths;
 use crate::resources::Resources;
 
 /// Directories, or on most systems links into `/usr`.
 const TOOLCHAIN: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
+
 pub(super) struct Bwrap;
 
 impl Driver for Bwrap {
@@ -46,10 +47,7 @@ impl Driver for Bwrap {
         }
         let st = env::current_exe().context("cannot find st's own executable")?;
         command.arg("--ro-bind").arg(st).arg(paths::ST);
-        for bind in &layout.binds {
-            command.arg(if bind.writable { "--bind" } else { "--ro-bind" });
-            command.args([&bind.host, &bind.inside]);
-        }
+        command.args(layout.binds.iter().flat_map(mount_arguments));
         command.args(["--remount-ro", "/", "--chdir", "/", "--"]).args(layout.init_command());
         // A signal to one's own process group crosses pid namespaces.
         command.process_group(0);
@@ -65,6 +63,33 @@ impl Driver for Bwrap {
 /// Whether the bubblewrap at `program` may make a sandbox for this user.
 pub fn try_bwrap(program: &Path) -> Result<()> {
     Subprocess::new(program).args(isolation()).args(["/bin/sh", "-c", ":"]).text().map(drop)
+}
+
+/// Whether it can lay a directory under `parent` over each of `dirs`. That takes bubblewrap 0.11,
+/// Linux 5.11, and file systems that allow it.
+pub fn try_overlays(program: &Path, dirs: &[PathBuf], parent: &Path) -> Result<()> {
+    let scratch = tempfile::Builder::new().prefix("overlays-").tempdir_in(parent)?;
+    let mut trial = Subprocess::new(program).args(isolation());
+    for (number, dir) in dirs.iter().enumerate() {
+        let host = scratch.path().join(number.to_string());
+        [&host, &Bind::work_directory(&host)].into_iter().try_for_each(fs::create_dir)?;
+        let bind =
+            Bind { beneath: Some(dir.clone()), ..Bind::writable(host, format!("/{number}")) };
+        trial = trial.args(mount_arguments(&bind));
+    }
+    let tried = trial.args(["/bin/sh", "-c", ":"]).text();
+    // The kernel leaves directories there that nobody may read.
+    let _ = Subprocess::new("rm").args(["-rf", "--"]).arg(scratch.path()).text();
+    tried.map(drop)
+}
+
+fn mount_arguments(Bind { host, inside, writable, beneath }: &Bind) -> Vec<PathBuf> {
+    let (host, inside) = (host.clone(), inside.clone());
+    let Some(beneath) = beneath.clone() else {
+        return vec![if *writable { "--bind" } else { "--ro-bind" }.into(), host, inside];
+    };
+    let work = Bind::work_directory(&host);
+    vec!["--overlay-src".into(), beneath, "--overlay".into(), host, work, inside]
 }
 
 /// The namespaces and the toolchain: all that does not depend on a layout.

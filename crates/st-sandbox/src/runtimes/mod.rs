@@ -9,7 +9,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
-pub use self::bwrap::try_bwrap;
+pub use self::bwrap::{try_bwrap, try_overlays};
 pub use self::container::Container;
 use crate::layout::Layout;
 use crate::resources::Resources;

@@ -4,13 +4,15 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const IN_ETC: &str = "R alternatives ant ca-certificates chromium chromium.d crypto-policies \
-    debian_version emacs firefox-esr fonts gdb ghostscript gnutls groff groovy inputrc \
-    ld.so.cache ld.so.conf ld.so.conf.d locale.alias localtime lsb-release magic magic.mime \
-    manpath.config matplotlibrc maven/logging maven/m2.conf mime.types mono m2.conf \
-    ocamlfind.conf ocamlfind.conf.d octave os-release papersize perl php php.d php.ini \
-    pki/ca-trust pki/java pki/tls/certs pki/tls/openssl.cnf protocols services sgml shells \
-    ssl/cert.pem ssl/certs ssl/openssl.cnf terminfo texmf timezone vim xml";
+const IN_ETC: &str = "R X11/app-defaults alternatives ant ca-certificates chromium chromium.d \
+    crypto-policies debian_version emacs firefox-esr fonts gai.conf gdb ghostscript glvnd gnutls \
+    groff groovy gss gtk-3.0 inputrc ld.so.cache ld.so.conf ld.so.conf.d locale.alias localtime \
+    lsb-release lua m2.conf magic magic.mime manpath.config matplotlibrc maven/logging \
+    maven/m2.conf mime.types mono netconfig networks ocamlfind.conf ocamlfind.conf.d octave \
+    os-release papersize perl php php.d php.ini pki/ca-trust pki/java pki/tls/certs \
+    pki/tls/openssl.cnf postgresql-common/createcluster.conf postgresql-common/user_clusters \
+    protocols rpc services sgml shells ssl/cert.pem ssl/certs ssl/openssl.cnf terminfo texmf \
+    timezone vim xml";
 /// These have a version in their names.
 const STARTS_IN_ETC: [&str; 3] = ["ImageMagick", "java", "python"];
 const IN_VAR: &str = "cache/fontconfig lib/aspell lib/dictionaries-common lib/gems lib/ghc \

@@ -58,6 +58,32 @@ impl Site {
         self.git(&["commit", "--quiet", "--message", file]);
     }
 
+    /// A script, run in the owner's repository.
+    #[track_caller]
+    pub fn sh(&self, script: &str) -> String {
+        Ran::from(self.home.command("sh").args(["-ec", script]), b"").ok().trim().to_owned()
+    }
+
+    /// Gives the home to nobody, if the test is root. Its commands then go through `st_as_user`.
+    pub fn leave_root(&self) {
+        // With a copy of st, in case the build directory is closed to others.
+        self.home.install_st(&st_testkit::home::st_binary());
+        if !as_user().is_empty() {
+            // A file with a second name is the machine's own.
+            self.sh(r"find ~/.. \( -type d -o -links 1 \) -exec chown -h 65534:65534 {} +");
+        }
+    }
+
+    pub fn st_as_user(&self, args: &[&str]) -> Ran {
+        Ran::from(self.home.command("env").args(as_user()).arg("st").args(args), b"")
+    }
+
+    /// Attaching opens the window's device by name, which the test's user owns.
+    pub fn window_as_user(&self, st: &str) -> Pty {
+        let open = format!("chmod o+rw $(tty); exec {} st {st}", as_user().join(" "));
+        self.home.pty(&["sh", "-c", &open])
+    }
+
     /// `st run plan` for this site's provider.
     pub fn try_plan(&self, flags: &[&str]) -> Ran {
         self.home.st(&[&["run", "plan", "--upstream", &self.provider.url()], flags].concat())
@@ -183,6 +209,11 @@ pub fn tool_results(request: &Request) -> Vec<String> {
         content.as_str().or(content[0]["text"].as_str()).unwrap_or_default().to_owned()
     };
     blocks.filter(|block| block["type"] == "tool_result").map(text).collect()
+}
+
+fn as_user() -> &'static [&'static str] {
+    let nobody = &["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"];
+    if rustix::process::geteuid().is_root() { nobody } else { &[] }
 }
 
 fn shared_cache() -> PathBuf {

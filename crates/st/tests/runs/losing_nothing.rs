@@ -118,14 +118,16 @@ fn a_workers_branch_that_the_root_cannot_take_is_told_and_its_work_is_kept() {
 #[test]
 fn a_run_that_filled_the_disk_stops_gives_up_its_work_and_is_removed() {
     st_testkit::needs::user_namespaces();
-    let site = Site::with_nothing_cached();
+    let site = Site::new();
     let (home, url) = (&site.home, site.provider.url());
-    let fill = "echo kept >file; mkdir -p ~/.cache; cat /dev/zero >~/.cache/filler; sleep 600";
+    let fill = "echo kept >file; mkdir -p ~/.cache; cat /dev/zero >~/.cache/filler; touch ~/.cache/full; sleep 600";
     site.provider.on("fill", [Reply::shell(fill)]);
     let script = format!(
-        "set -e; export ST_HOME=~/small/st; mkdir ~/small; mount -t tmpfs -o size=64m none ~/small
+        "set -e; mkdir ~/small; mount -t tmpfs -o size=64m none ~/small
+         mkdir ~/small/st; cp -P $ST_HOME/run-cache ~/small/st; export ST_HOME=~/small/st
          id=$(st run claude --yes -d --upstream {url})
-         (until [ $(df --output=avail ~/small | tail -1) = 0 ]; do sleep 0.1; done; st run stop $id) &
+         (until [ -e $ST_HOME/runs/$id/mount/home/.cache/full ]; do sleep 0.1; done
+          cat /dev/zero >~/small/rest || st run stop $id) &
          st attach $id || true
          wait $!; st run ls; st run apply $id; st run rm $id; echo removed-$?"
     );

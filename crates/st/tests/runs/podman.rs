@@ -3,7 +3,7 @@
 use st_core::listing::State;
 use st_run::status::Launch;
 use st_run::status::Phase;
-use st_testkit::{Ran, wait_until};
+use st_testkit::wait_until;
 
 use crate::harness::Site;
 use crate::stop::{all_gone, kill, leave_strays};
@@ -22,10 +22,6 @@ events_logger = "none"
 lock_type = "file"
 "#;
 
-fn shell(site: &Site, script: &str) -> String {
-    Ran::from(site.home.command("sh").args(["-ec", script]), b"").ok().trim().to_owned()
-}
-
 /// Returns the image's name with its digest.
 fn import_image(site: &Site, name: &str, extra: &str) -> String {
     let script = format!(
@@ -37,7 +33,7 @@ fn import_image(site: &Site, name: &str, extra: &str) -> String {
         tar -c . | podman import --quiet - localhost/{name} >/dev/null
         podman images --format '{{{{.Repository}}}}@{{{{.Digest}}}}' localhost/{name}"#
     );
-    shell(site, &script)
+    site.sh(&script)
 }
 
 fn site_with_podman() -> Site {
@@ -62,7 +58,7 @@ fn a_run_on_podman_works_is_limited_and_is_stopped_by_its_containers_id() {
     let (run, window) = site.start(&flags);
     let launch = Launch::of(&run.dir()).unwrap().unwrap();
     assert!(launch.enforced.memory && launch.enforced.processes);
-    assert_eq!(shell(&site, "podman ps --quiet --no-trunc"), launch.sandbox.container.unwrap().id);
+    assert_eq!(site.sh("podman ps --quiet --no-trunc"), launch.sandbox.container.unwrap().id);
 
     assert_eq!(site.shell(&window, "echo boxed >file; ls /usr"), "bin");
     run.wait_agent("its hooks", |agent| agent.hooked && agent.state == State::Done);
@@ -74,7 +70,7 @@ fn a_run_on_podman_works_is_limited_and_is_stopped_by_its_containers_id() {
     assert_eq!(run.st("stop", &["--json"]).json()["status"], "stopped");
     assert!(all_gone(&processes));
     assert!(run.st("diff", &[]).ok().contains("+boxed"));
-    assert_eq!(shell(&site, "podman ps --all --quiet"), "");
+    assert_eq!(site.sh("podman ps --all --quiet"), "");
 
     // Podman keeps a container running when its client dies, but the sandbox's first process does not.
     let (run, window) = site.start(&flags);
@@ -83,7 +79,7 @@ fn a_run_on_podman_works_is_limited_and_is_stopped_by_its_containers_id() {
     wait_until("every process to end", || all_gone(&processes));
     run.st("stop", &[]).ok();
     assert_eq!(Phase::of(&run.dir()), Phase::Stopped);
-    wait_until("Podman to clean up", || shell(&site, "podman ps --all --quiet").is_empty());
+    wait_until("Podman to clean up", || site.sh("podman ps --all --quiet").is_empty());
 }
 
 #[test]

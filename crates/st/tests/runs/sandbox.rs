@@ -3,7 +3,7 @@
 use std::fs;
 use std::net::TcpListener;
 
-use st_testkit::{Ran, wait_until};
+use st_testkit::wait_until;
 
 use crate::harness::{Run, Site};
 use crate::stop::{all_gone, leave_strays};
@@ -59,26 +59,14 @@ fn the_proxy_is_the_only_way_to_an_allowed_host_and_refuses_the_rest() {
 #[test]
 fn an_unprivileged_user_can_do_all_of_it() {
     let site = Site::with_nothing_cached();
-    let home = &site.home;
-    // Root becomes nobody, with a copy of st in case the build directory is closed to others.
-    fs::remove_file(home.bin().join("st")).unwrap();
-    fs::copy(st_testkit::home::st_binary(), home.bin().join("st")).unwrap();
-    let mut as_user = Vec::new();
-    if rustix::process::geteuid().is_root() {
-        Ran::from(home.command("chown").args(["-R", "65534:65534"]).arg(home.root()), b"").ok();
-        as_user = vec!["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"];
-    }
-    as_user.push("st");
-    let st =
-        |args: &[&str]| Ran::from(home.command(as_user[0]).args(&as_user[1..]).args(args), b"");
+    site.leave_root();
+    let st = |args: &[&str]| site.st_as_user(args);
 
     let url = site.provider.url();
     let ran = st(&["run", "claude", "--yes", "-d", "--upstream", &url, "--processes", "300"]);
     assert!(!ran.stderr.contains("process limit"), "{}", ran.stderr);
     let run = Run { site: &site, id: ran.ok().trim().into() };
-    // Attaching opens the window's device by name, which the test's user owns.
-    let open = format!("chmod o+rw $(tty); exec {} attach {}", as_user.join(" "), run.id);
-    let window = home.pty(&["sh", "-c", &open]);
+    let window = site.window_as_user(&format!("attach {}", run.id));
     window.wait_text("❯");
     assert_eq!(
         site.shell(&window, "ulimit -Hu; echo mine >file; mkdir -p ~/a/b; chmod 0 ~/a"),

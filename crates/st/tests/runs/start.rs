@@ -23,6 +23,8 @@ fn one_command_reaches_the_tui_edits_a_file_through_the_gate_and_ends_with_a_rec
     let window = site.home.pty(&["st", "run", "claude", "--upstream", &site.provider.url()]);
     window.wait_text("Include them in the run?");
     window.submit("y");
+    window.wait_text("Bring it in?");
+    window.send("\r");
     let shown = window.wait_text("Start it?");
     assert!(shown.contains("unverified") && shown.contains("changes are included"), "{shown}");
     window.submit("y");
@@ -70,7 +72,8 @@ fn a_missing_key_is_told_before_the_question_and_saying_no_starts_nothing() {
     site.home.set_env("ANTHROPIC_API_KEY", "");
     site.home.set_env("ANTHROPIC_AUTH_TOKEN", FAKE_KEY);
     assert!(site.home.st(&["run", "claude", "-d"]).fails(1).contains("--yes"));
-    let window = site.home.pty(&["st", "run", "claude", "--upstream", &site.provider.url()]);
+    let window =
+        site.home.pty(&["st", "run", "claude", "--upstream", &site.provider.url(), "--with=none"]);
     window.wait_text("Start it?");
     assert!(String::from_utf8_lossy(&window.output()).contains("cannot start yet: no API key"));
     window.submit("");

@@ -3,6 +3,7 @@
 mod events;
 mod install;
 mod models;
+pub(crate) mod opt_ins;
 mod probe;
 mod setup;
 mod transcripts;

@@ -7,7 +7,7 @@ use st_daemon::control::{self, Request};
 use st_os::dirs::Dirs;
 use st_run::handover::{self, Started};
 use st_run::plan::Plan;
-use st_run::status::{Phase, Status};
+use st_run::status::{Cause, Phase, Status};
 use st_run::store::RunDir;
 use st_run::{probe, stop};
 
@@ -55,9 +55,10 @@ impl Launch {
         }
         let receipt = stop::stop(run)?;
         ensure!(receipt.status == Status::Stopped, "{receipt}");
-        say(format_args!(
-            "st: {receipt}\nIts work: st run diff {id}, then st run apply {id}\nTo go on: st run resume {id}"
-        ));
+        // The controller has written it on the terminal of a run that ended by itself.
+        if receipt.cause != Cause::Exited {
+            say(format_args!("st: {receipt}\n{}", stop::next_steps(run)));
+        }
         Ok(status.unwrap_or(ExitCode::FAILURE))
     }
 }

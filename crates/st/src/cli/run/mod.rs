@@ -1,15 +1,18 @@
 //! `st run`: contained runs.
 
+mod approve;
 mod launch;
 pub mod limit;
 mod ls;
 mod observe;
 mod plan;
 mod probe;
+mod profile;
 mod report;
 mod resume;
 mod start;
 mod stop;
+mod supplies;
 mod work;
 
 use std::fmt::Display;
@@ -42,6 +45,10 @@ pub enum Command {
     Stop(Target),
     /// List the runs
     Ls(ls::Args),
+    /// List your profiles and the project's
+    Profiles(approve::ListArgs),
+    /// Let the profiles in a project's .st.toml apply
+    Approve(approve::Args),
     /// Show what a run has changed
     Diff(work::DiffArgs),
     /// Bring a run's work into your repository as branches
@@ -108,6 +115,8 @@ pub fn run(command: Command) -> Result<ExitCode> {
         Command::Resume(args) => resume::run(args),
         Command::Stop(target) => stop::run(target),
         Command::Ls(args) => ls::run(args),
+        Command::Profiles(args) => approve::list(args),
+        Command::Approve(args) => approve::run(args),
         Command::Diff(args) => work::diff(args),
         Command::Apply(args) => work::apply(args),
         Command::Rm(args) => work::rm(args),

@@ -20,6 +20,8 @@ use st_sandbox::proxy::Host;
 use st_sandbox::{Mount, Resources, Runtime, Size};
 
 use super::limit::LimitArgs;
+use super::profile::GivenFlags;
+use super::supplies::SupplyFlags;
 use super::{print, status};
 use crate::output::{print_json, say};
 
@@ -29,7 +31,7 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    flags: PlanFlags,
+    flags: GivenFlags,
 }
 
 #[derive(clap::Args)]
@@ -45,7 +47,13 @@ pub struct PlanFlags {
     name: Option<String>,
     /// The git repository to work on
     #[arg(long, value_name = "DIR", default_value = ".")]
-    repo: PathBuf,
+    pub repo: PathBuf,
+    /// A profile from config.toml or .st.toml, on top of the one called default
+    #[arg(long, value_name = "NAME")]
+    pub profile: Option<String>,
+    /// Use no profile, not even the default
+    #[arg(long, conflicts_with = "profile")]
+    pub no_profile: bool,
     /// Start from your uncommitted changes too, and not only from the last commit
     #[arg(long)]
     include_uncommitted: bool,
@@ -125,6 +133,8 @@ pub struct PlanFlags {
     allow_overage: bool,
 
     #[command(flatten)]
+    pub supplies: SupplyFlags,
+    #[command(flatten)]
     limits: LimitArgs,
 }
 
@@ -156,6 +166,7 @@ impl PlanFlags {
             sandbox: st_sandbox::Options { runtime, image, mounts, resources },
             environment: self.env,
             allow_hosts: self.allow_hosts,
+            supplies: self.supplies.into(),
             credential_file: self.credential_file,
         };
         let choices = Choices {
@@ -175,7 +186,8 @@ impl PlanFlags {
 }
 
 pub fn check(Args { json, flags }: Args) -> Result<ExitCode> {
-    let report = check::all(&Dirs::locate()?, &flags.split()?.0);
+    let dirs = Dirs::locate()?;
+    let report = check::all(&dirs, &flags.resolve(&dirs, None, false)?.split()?.0);
     match json {
         true => print_json(&report)?,
         false => report.capabilities.iter().try_for_each(print)?,
@@ -184,7 +196,8 @@ pub fn check(Args { json, flags }: Args) -> Result<ExitCode> {
 }
 
 pub fn run(Args { json, flags }: Args) -> Result<ExitCode> {
-    let (dirs, (options, choices)) = (Dirs::open()?, flags.split()?);
+    let dirs = Dirs::open()?;
+    let (options, choices) = flags.resolve(&dirs, None, false)?.split()?;
     check::for_plan(&dirs, &options).require()?;
     let (run, plan) = plan::make(&dirs, &options, choices)?;
     if json {

@@ -15,7 +15,7 @@ use st_run::{check, start};
 
 use super::launch::{Launch, probe_once, refuse_prompt_under_agent};
 use super::open;
-use super::plan::PlanFlags;
+use super::profile::GivenFlags;
 use crate::output::say;
 
 #[derive(clap::Args)]
@@ -42,7 +42,7 @@ pub struct AgentArgs {
     #[arg(short, long, alias = "detached")]
     detach: bool,
     #[command(flatten)]
-    flags: PlanFlags,
+    flags: GivenFlags,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -54,19 +54,22 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 pub fn agent(agent: AgentKind, args: AgentArgs) -> Result<ExitCode> {
-    let AgentArgs { first_prompt, yes, detach, mut flags } = args;
+    let AgentArgs { first_prompt, yes, detach, flags } = args;
+    let dirs = Dirs::open()?;
+    let mut flags = flags.resolve(&dirs, Some(agent), !yes)?;
     ensure!(flags.agent.is_none_or(|it| it == agent), "--agent names another agent than {agent}");
     (flags.agent, flags.prompt) = (Some(agent), first_prompt.or(flags.prompt));
-    let dirs = Dirs::open()?;
     refuse_prompt_under_agent(&dirs, flags.prompt.as_deref())?;
     let (mut options, choices) = flags.split()?;
     check::all(&dirs, &options).require()?;
     let launch = Launch::new(detach)?;
     if !yes {
         ensure!(io::stdin().is_terminal(), "there is no terminal to ask you on; pass --yes");
+        let source = Source::inspect(&dirs, &options.repo)?;
         options.include_uncommitted = options.include_uncommitted
-            || (Source::inspect(&dirs, &options.repo)?.uncommitted != Uncommitted::None
+            || (source.uncommitted != Uncommitted::None
                 && confirm("You have uncommitted changes. Include them in the run?")?);
+        super::supplies::ask(&source.path, &mut options.supplies)?;
     }
     let (run, plan) = plan::make(&dirs, &options, choices)?;
     let id = run.id();
