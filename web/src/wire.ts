@@ -266,11 +266,11 @@ export type ContextUse = {
 /**
  * The latest request's prompt and reply.
  */
-tokens: number, window: number | null,
+tokens: number,
 /**
- * The agent names no window, so `window` is the most that its model takes.
+ * Null unless the agent itself names one. It may use far less than its model takes.
  */
-assumed: boolean, };
+window: number | null, };
 
 export type Control = { label: string, effect: Effect, } & ({ "kind": "button" } | { "kind": "words" } | { "kind": "tick", on: boolean, } | { "kind": "field", text: string, });
 

@@ -89,9 +89,8 @@ pub enum UsageSource {
 pub struct ContextUse {
     /// The latest request's prompt and reply.
     pub tokens: u64,
+    /// Null unless the agent itself names one. It may use far less than its model takes.
     pub window: Option<u64>,
-    /// The agent names no window, so `window` is the most that its model takes.
-    pub assumed: bool,
 }
 
 /// What an agent last reported of its subscription.
@@ -147,14 +146,13 @@ impl AgentUsage {
         cost_text(self.priced_usd, self.complete)
     }
 
-    /// `42%`, or `~42%` of an assumed window, or `84k` tokens with no window at all.
+    /// `42%`, or `84k` tokens where the window is not known.
     pub fn context_text(&self) -> String {
         match self.context {
             None => "-".into(),
-            Some(ContextUse { tokens, window: None | Some(0), .. }) => short_count(tokens),
-            Some(ContextUse { tokens, window: Some(window), assumed }) => {
-                let percent = (tokens as f64 / window as f64 * 100.0).round();
-                format!("{}{percent}%", if assumed { "~" } else { "" })
+            Some(ContextUse { tokens, window: None | Some(0) }) => short_count(tokens),
+            Some(ContextUse { tokens, window: Some(window) }) => {
+                format!("{}%", (tokens as f64 / window as f64 * 100.0).round())
             }
         }
     }

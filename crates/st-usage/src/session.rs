@@ -126,9 +126,9 @@ impl Session {
         let sum = tally.sum();
         let model = main.model_name(main.facts.context.map_or(main.last_model(), |it| it.model));
         let context = main.facts.context.map(|context| {
-            let told = context.window.or(self.status.as_ref().and_then(|it| it.context_window));
-            let window = told.or_else(|| prices.get(model).map(|price| price.context_tokens));
-            ContextUse { tokens: context.tokens, window, assumed: told != window }
+            let second = main.requests.last().map_or(0, |request| request.second);
+            let told = self.status.as_ref().and_then(|it| it.window_for(model, second));
+            ContextUse { tokens: context.tokens, window: context.window.or(told) }
         });
         Some(AgentUsage {
             usd: sum.usd,

@@ -104,6 +104,13 @@ impl Status {
         files.filter_map(|file| Self::load(&file.path()).ok().flatten()).collect()
     }
 
+    /// The context window of a request that was made at `second`. A status line that has fallen
+    /// silent says nothing of a model that was chosen since.
+    pub(crate) fn window_for(&self, model: &str, second: u32) -> Option<u64> {
+        let is_other = self.model.as_ref().is_some_and(|it| it != model.trim_end_matches("-fast"));
+        self.context_window.filter(|_| !is_other || self.at.0 / 1000 >= i64::from(second))
+    }
+
     pub(crate) fn reading(&self) -> Option<Reading> {
         let windows = Some(self.windows.clone()).filter(|it| !it.is_empty())?;
         Some(Reading { name: None, at: self.at, windows })

@@ -25,13 +25,13 @@ export function tokensOf({ usage }: UsageSum): number {
   return usage.input_tokens + usage.output_tokens + usage.cache_read_input_tokens + usage.cache_creation_input_tokens;
 }
 
-/** `42%`, or `~42%` of an assumed window, or `84k` tokens with no window at all. */
-export function contextShare({ tokens, window, assumed }: ContextUse): string {
-  return window ? `${assumed ? '~' : ''}${Math.round((tokens / window) * 100)}%` : shortCount(tokens);
+/** `42%`, or `84k` tokens where the window is not known. */
+export function contextShare({ tokens, window }: ContextUse): string {
+  return window ? `${Math.round((tokens / window) * 100)}%` : shortCount(tokens);
 }
 
-export function contextWords({ tokens, window, assumed }: ContextUse): string {
-  const room = window ? ` of ${assumed ? 'at most ' : ''}${shortCount(window)}` : '';
+export function contextWords({ tokens, window }: ContextUse): string {
+  const room = window ? ` of ${shortCount(window)}` : '';
   return `${shortCount(tokens)}${room} tokens in context`;
 }
 

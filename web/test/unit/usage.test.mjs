@@ -9,9 +9,9 @@ test('no cost that is unknown or small reads as nothing', () => {
   assert.deepEqual(costs, ['$0.00', 'Unknown', '<$0.01', '$1,234.50+']);
 });
 
-test('a share of a window that is only assumed is marked, and without a window there is none', () => {
-  const share = (window, assumed) => contextShare({ tokens: 84_200, window, assumed });
-  assert.deepEqual([share(200_000, false), share(200_000, true), share(null, false)], ['42%', '~42%', '84.2k']);
+test('a context with no known window is a count of tokens', () => {
+  const share = (window) => contextShare({ tokens: 84_200, window });
+  assert.deepEqual([share(200_000), share(null)], ['42%', '84.2k']);
 });
 
 test('days follow the calendar', () => {

@@ -159,13 +159,14 @@ fn notes(report: &UsageReport, zone: &TimeZone, look: Look) -> Vec<String> {
     }
     lines.extend((!report.subscriptions.is_empty()).then(String::new));
     let now = st_os::clock::wall();
-    lines.extend(report.subscriptions.iter().map(|it| one_line(&it.text(now, zone))));
+    lines.extend(report.subscriptions.iter().flat_map(|it| look.sentence(&it.text(now, zone))));
     if !report.rows.is_empty() {
         let zone = one_line(&report.time_zone);
         let caution = format!(
             "An estimate from transcripts at list prices, not your bill. Days are in {zone}."
         );
-        lines.extend([String::new(), look.paint(&caution, DIM)]);
+        lines.push(String::new());
+        lines.extend(look.sentence(&caution).iter().map(|line| look.paint(line, DIM)));
     }
     lines
 }

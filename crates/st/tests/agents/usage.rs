@@ -119,9 +119,13 @@ fn first_turn(desk: &Desk, kind: AgentKind, terminal: &Terminal) {
     turn(desk, kind, terminal, "say hello", Reply::text("Hello."), State::Done);
     let first = desk.provider.served().iter().position(|(it, _)| it.is_in_a_turn());
     let reply = served(desk, |number, _| Some(number) == first);
-    wait_usage(terminal, "the context", |it| {
-        it.context.is_some_and(|it| it.tokens == reply.total() && it.window.is_some())
+    let usage = wait_usage(terminal, "the context", |it| {
+        it.context.is_some_and(|it| it.tokens == reply.total())
     });
+    // Copilot may or may not name a window.
+    if kind != Copilot {
+        assert_eq!(usage.context.unwrap().window.is_some(), matches!(kind, Codex | Qwen));
+    }
     // ccusage has only the main agent's replies, and leaves their cached tokens in the input too.
     if kind == Qwen {
         let theirs = ccusage(&desk.home, kind);
@@ -301,7 +305,7 @@ fn claude_code_tells_its_windows_through_a_status_line_that_goes_on_working() {
     let reply = with_windows(Reply::text("Hello."), "allowed", "0.5");
     turn(&desk, Claude, &terminal, "say hello", reply, State::Done);
     wait_ls(home, "5-hour limit 50% used, resets at 14:00; 7-day limit 25% used");
-    wait_usage(&terminal, "its own window", |it| it.context.is_some_and(|it| !it.assumed));
+    wait_usage(&terminal, "its own window", |it| it.context.is_some_and(|it| it.window.is_some()));
 
     let refusal = with_windows(Reply::error(429, "Limit"), "rejected", "1");
     turn(&desk, Claude, &terminal, "once more", refusal, State::Failed);

@@ -38,7 +38,8 @@ fn costs(report: &UsageReport) -> Vec<(&str, Option<f64>)> {
 fn status_line(home: &Home, percent: u32, resets: Timestamp) {
     let limits = json!({"five_hour": {"used_percentage": percent, "resets_at": resets.0 / 1000}});
     let context = json!({"context_window_size": 400_000});
-    let input = json!({"session_id": "session", "context_window": context, "rate_limits": limits});
+    let input = json!({"session_id": "session", "model": {"id": SONNET},
+        "context_window": context, "rate_limits": limits});
     home.st_with_input(&["status-line"], input.to_string()).ok();
 }
 
@@ -103,7 +104,7 @@ fn the_listing_follows_cost_and_context_until_reading_is_turned_off() {
     let (agent, now) = (Puppet::start(&home), st_os::clock::wall());
     assert!(!home.st(&["ls"]).ok().contains("COST"));
     home.write(TRANSCRIPT, reply("a", now, SONNET));
-    wait_ls(&home, "$0.20 ~10%");
+    wait_ls(&home, "$0.20 100k");
     status_line(&home, 42, in_seconds(3600));
     home.write(TRANSCRIPT.replace(".jsonl", "/subagents/agent-1.jsonl"), reply("b", now, SONNET));
     agent.hook("SubagentStart", json!({"agent_id": "1", "agent_type": "Explore"}));
@@ -125,6 +126,55 @@ fn the_listing_follows_cost_and_context_until_reading_is_turned_off() {
     agent.finish("cargo publish --no-verify");
     agent.terminal.wait_agent("no usage", |agent| agent.usage.is_none());
     assert_eq!(home.listing().subscriptions, []);
+}
+
+#[test]
+fn a_status_line_that_has_fallen_silent_gives_no_window_to_another_model() {
+    let home = home();
+    let _agent = Puppet::start(&home);
+    let first = reply("a", in_seconds(-5), "gateway-name");
+    home.write(TRANSCRIPT, &first);
+    status_line(&home, 1, in_seconds(3600));
+    wait_ls(&home, "unknown 25%");
+    let second = first + &reply("b", in_seconds(60), SONNET);
+    home.write(TRANSCRIPT, &second);
+    wait_ls(&home, "$0.20+ 25%");
+    home.write(TRANSCRIPT, second + &reply("c", in_seconds(61), "claude-haiku-4-5"));
+    wait_ls(&home, "$0.30+ 100k");
+}
+
+#[test]
+fn in_a_narrow_window_the_figures_give_way_to_a_question_or_a_reset() {
+    let home = home();
+    let agent = Puppet::start(&home);
+    let ls = |columns, last: &str| {
+        let mut command = home.command("st");
+        command.arg("ls");
+        Pty::spawn(command, columns, 30).wait_text(last)
+    };
+    home.write(TRANSCRIPT, reply("a", st_os::clock::wall(), SONNET));
+    wait_ls(&home, "$0.20");
+    agent.ask("cargo publish --no-verify");
+    assert!(!ls(60, "Bash: cargo publish").contains("CONTEXT"));
+
+    agent.finish("cargo publish --no-verify");
+    status_line(&home, 100, in_seconds(30 * 3600));
+    wait_ls(&home, "limit reached");
+    let whole = home.st(&["ls"]).ok();
+    let limit = &whole[whole.find("limit reached").unwrap()..];
+    let screen = ls(80, &limit[.."limit reached, resets Mon at 14:00".len()]);
+    assert!(screen.contains("$0.20"), "{screen}");
+    // A figure is not split over two lines.
+    ls(41, "100% used");
+}
+
+#[test]
+fn models_of_earlier_transcripts_have_a_price() {
+    let home = home();
+    let models = ["claude-opus-4-1-20250805", "claude-sonnet-4-20250514", "gpt-5.1-codex-max"];
+    home.write(TRANSCRIPT, models.map(|it| reply(it, "2026-01-05T09:00:00Z", it)).concat());
+    let expected = Vec::from_iter(models.into_iter().zip([1.5, 0.3, 0.125].map(Some)));
+    assert_eq!(costs(&report(&home, &["--by", "model"])), expected);
 }
 
 #[test]

@@ -21,11 +21,14 @@ const DIM: &str = "2";
 const HEADINGS: [&str; 10] =
     ["NAME", "ID", "AGENT", "STATE", "FOR", "COST", "CONTEXT", "DIRECTORY", "BRANCH", "DETAIL"];
 /// Places in `HEADINGS`.
-const USAGE: [usize; 2] = [5, 6];
+const COST: usize = 5;
+const CONTEXT: usize = 6;
 const DIRECTORY: usize = 7;
 const BRANCH: usize = 8;
 /// Beside cost and context, the directory and then the branch give way to this much of the detail.
 const LEAST_DETAIL: usize = 30;
+/// The context and then the cost give way to this much of it, and to the time of a reset.
+const BARE_DETAIL: usize = 20;
 /// In a window, a name and a directory each get at most this share of the width.
 const SHARE: usize = 5;
 
@@ -69,6 +72,8 @@ pub fn lines(dirs: &Dirs, listing: &Listing, look: Look) -> Vec<String> {
     }));
 
     let has_usage = listed.iter().any(|(agent, _)| agent.is_some_and(|it| it.usage.is_some()));
+    let limits = listed.iter().filter_map(|(agent, _)| limit_text((*agent)?));
+    let bare = limits.map(|text| text.len() + 1).fold(BARE_DETAIL, usize::max);
     let mut rows = vec![HEADINGS.map(|heading| Cell::new(heading, DIM))];
     rows.extend(listed.into_iter().map(|(agent, (row, branch))| {
         let [name, id, kind, state, age, place, detail] = row;
@@ -78,22 +83,24 @@ pub fn lines(dirs: &Dirs, listing: &Listing, look: Look) -> Vec<String> {
     if listing.terminals.iter().all(|terminal| terminal.git.is_none()) {
         leave_out(&mut rows, BRANCH);
     }
-    match has_usage {
-        true => make_room(&mut rows, &[DIRECTORY, BRANCH], LEAST_DETAIL, look),
-        false => USAGE.into_iter().for_each(|column| leave_out(&mut rows, column)),
+    if has_usage {
+        make_room(&mut rows, &[DIRECTORY, BRANCH], LEAST_DETAIL.max(bare), look);
+        make_room(&mut rows, &[CONTEXT, COST], bare, look);
+    } else {
+        [COST, CONTEXT].into_iter().for_each(|column| leave_out(&mut rows, column));
     }
 
     let mut lines = match rows.len() {
         1 => vec!["No terminals. Start one with st, or with st new claude.".into()],
         _ => lay_out(&rows, look),
     };
-    let notes = notes(dirs, listing);
+    let notes = notes(dirs, listing, look);
     lines.extend((!notes.is_empty()).then(String::new));
     lines.extend(notes.iter().map(|note| one_line(note)));
     lines
 }
 
-fn notes(dirs: &Dirs, listing: &Listing) -> Vec<String> {
+fn notes(dirs: &Dirs, listing: &Listing, look: Look) -> Vec<String> {
     let own = listing.terminals.iter().filter(|terminal| terminal.run_id.is_none());
     let unhooked = own.filter_map(|terminal| terminal.agent.as_ref()).filter(|agent| !agent.hooked);
     let hints: BTreeSet<String> = unhooked.filter_map(|agent| hook_hint(dirs, agent)).collect();
@@ -117,6 +124,7 @@ fn notes(dirs: &Dirs, listing: &Listing) -> Vec<String> {
     let subscriptions =
         listing.subscriptions.iter().map(|it| it.text(st_os::clock::wall(), &TimeZone::system()));
     subscriptions
+        .flat_map(|text| look.sentence(&text))
         .chain(hints)
         .chain(warnings)
         .chain(lost)
@@ -233,6 +241,11 @@ pub fn whereabouts(other: &Elsewhere) -> String {
     other.pane.as_ref().map_or("(elsewhere)".into(), |pane| format!("(tmux {})", pane.id))
 }
 
+fn limit_text(agent: &Agent) -> Option<String> {
+    let usage = agent.usage.as_ref().filter(|usage| usage.limit.is_some())?;
+    usage.limit_text(st_os::clock::wall(), &TimeZone::system())
+}
+
 pub fn detail(agent: &Agent) -> String {
     let mut parts = Vec::new();
     if let Some(prompt) = &agent.prompt {
@@ -248,9 +261,7 @@ pub fn detail(agent: &Agent) -> String {
     if agent.prompts.len() > 1 {
         parts.insert(0, format!("1 of {}", agent.prompts.len()));
     }
-    let limit = agent.usage.as_ref().filter(|usage| usage.limit.is_some());
-    let limit = limit.and_then(|usage| usage.limit_text(st_os::clock::wall(), &TimeZone::system()));
-    parts.extend(limit.iter().chain(&agent.error).chain(&agent.error_message).cloned());
+    parts.extend(limit_text(agent).iter().chain(&agent.error).chain(&agent.error_message).cloned());
     if agent.stale {
         parts.push("may be out of date".into());
     }

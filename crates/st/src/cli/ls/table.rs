@@ -2,7 +2,7 @@
 
 use std::io;
 
-use st_core::text::one_line;
+use st_core::text::{self, one_line};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 const GAP: &str = "  ";
@@ -23,6 +23,11 @@ impl Look {
             width: window.map(|window| usize::from(window.cols) - 1),
             height: window.map(|window| window.rows.into()),
         }
+    }
+
+    /// One sentence of outside text, broken between words in a window.
+    pub fn sentence(self, text: &str) -> Vec<String> {
+        wrap(&one_line(text), self.width.unwrap_or(usize::MAX))
     }
 
     /// `sgr` is empty for plain text.
@@ -89,6 +94,26 @@ pub fn lay_out<const N: usize>(rows: &[[Cell; N]], look: Look) -> Vec<String> {
         line
     };
     rows.iter().map(line).collect()
+}
+
+/// Outside text, made safe and broken to `width`, at a blank where there is one. Nothing is left out.
+pub fn wrap(text: &str, width: usize) -> Vec<String> {
+    let mut lines = Vec::new();
+    for mut rest in text::lines(text).replace('\t', "    ").split('\n') {
+        loop {
+            let mut used = 0;
+            let too_far = rest.char_indices().find(|(at, character)| {
+                used += character.width().unwrap_or(0);
+                used > width && *at > 0
+            });
+            let Some((end, _)) = too_far else { break };
+            let end = rest[..end].rfind(' ').filter(|at| *at > end / 2).map_or(end, |at| at + 1);
+            lines.push(rest[..end].into());
+            rest = &rest[end..];
+        }
+        lines.push(rest.into());
+    }
+    lines
 }
 
 /// `text` within `room` columns, with a mark if anything is missing.

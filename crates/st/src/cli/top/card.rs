@@ -5,8 +5,9 @@ use ratatui::text::Line;
 use st_core::listing::{Prompt, PromptKind};
 use st_core::wire::{Card, ControlKind, Effect, Entry, Value};
 
-use super::content::{Lines, wrap, wrapped};
+use super::content::{Lines, wrapped};
 use super::rows::Row;
+use crate::cli::ls::table::wrap;
 
 /// What the person would be agreeing to.
 pub fn question(row: &Row, card: Option<&Card>, width: usize) -> Lines {

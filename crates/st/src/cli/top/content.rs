@@ -8,29 +8,10 @@ use st_core::review::{ChangedFile, Diff, DiffPage, LineKind, counted};
 use st_core::text::{self, one_line};
 use st_term::screen::Screen;
 use st_term::screen::styled::{Appearance, Paint};
-use unicode_width::UnicodeWidthChar;
+
+use crate::cli::ls::table::wrap;
 
 pub type Lines = Vec<Line<'static>>;
-
-/// Outside text, made safe and broken to `width`, at a blank where there is one. Nothing is left out.
-pub fn wrap(text: &str, width: usize) -> Vec<String> {
-    let mut lines = Vec::new();
-    for mut rest in text::lines(text).replace('\t', "    ").split('\n') {
-        loop {
-            let mut used = 0;
-            let too_far = rest.char_indices().find(|(at, character)| {
-                used += character.width().unwrap_or(0);
-                used > width && *at > 0
-            });
-            let Some((end, _)) = too_far else { break };
-            let end = rest[..end].rfind(' ').filter(|at| *at > end / 2).map_or(end, |at| at + 1);
-            lines.push(rest[..end].into());
-            rest = &rest[end..];
-        }
-        lines.push(rest.into());
-    }
-    lines
-}
 
 pub fn wrapped(text: &str, width: usize, style: Style) -> Lines {
     wrap(text, width).into_iter().map(|line| Line::styled(line, style)).collect()
