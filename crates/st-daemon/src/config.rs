@@ -53,6 +53,9 @@ impl Config {
             let odd = text.get(offset..).and_then(|rest| rest.chars().next());
             let odd = odd.filter(|it| !it.is_ascii()).map(u32::from);
             let hint = odd.map(|it| format!("; retype U+{it:04X} as a plain character"));
+            let has_backslash = line.contains('\\') && line.contains('"');
+            let hint =
+                hint.or(has_backslash.then(|| "; write a backslash between single quotes".into()));
             let why = error.message().to_owned() + &hint.unwrap_or_default();
             mistake(offset, &format!("`{line}` is not valid TOML: {why}"))
         })?;

@@ -36,6 +36,8 @@ pub struct Options {
     pub mode: Mode,
     pub read_only: bool,
     pub detach_key: u8,
+    /// A press of Enter asked for this, so its repeats are dropped.
+    pub after_enter: bool,
 }
 
 /// One stretch of showing a terminal, up to a detach or a suspension.

@@ -1,6 +1,6 @@
 //! Tells apart what a terminal sends: keys, replies to questions, and reports nobody typed.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use st_core::signal::Key;
 
@@ -15,6 +15,8 @@ pub const CTRL_Z: u8 = 0x1a;
 pub const PASTE_SIZE: usize = 128;
 /// A paste that pauses for this long is taken to be over.
 pub const PASTE_PAUSE: Duration = Duration::from_secs(1);
+/// A second tap, or a held key's first repeat, comes within this time. X11's default is 660 ms.
+pub const REPEAT_DELAY: Duration = Duration::from_millis(750);
 const CONTROL: u32 = 4;
 /// Caps Lock and Num Lock, which the kitty protocol reports as modifiers.
 const LOCKS: u32 = 64 | 128;
@@ -43,6 +45,25 @@ impl Input {
             Self::Byte(_) | Self::Other => Key::Other,
             Self::Reply(_) | Self::Passive => return None,
         })
+    }
+}
+
+/// Tells repeats of the Enter that attached a window, which would take a dialog's first choice.
+pub struct RepeatedEnter {
+    until: Option<Instant>,
+}
+
+impl RepeatedEnter {
+    pub fn new(after_enter: bool, now: Instant) -> Self {
+        Self { until: after_enter.then(|| now + REPEAT_DELAY) }
+    }
+
+    /// Whether `input` is one. After a pause or any other key, none is.
+    pub fn catches(&mut self, input: Input, now: Instant) -> bool {
+        let Some(key) = input.key() else { return false };
+        let is_repeat = key == Key::Enter && self.until.is_some_and(|until| now < until);
+        *self = Self::new(is_repeat, now);
+        is_repeat
     }
 }
 

@@ -59,6 +59,9 @@ pub enum Request {
     Attach {
         read_only: bool,
         detach_key: u8,
+        /// A press of Enter asked for this, so its repeats are dropped.
+        #[serde(default)]
+        after_enter: bool,
     },
     /// The lent device may have another size.
     WindowChanged,
@@ -67,6 +70,8 @@ pub enum Request {
     AttachStreamed {
         read_only: bool,
         detach_key: u8,
+        #[serde(default)]
+        after_enter: bool,
         /// A shell takes the window when its client stops, so Ctrl-Z may detach it.
         under_shell: bool,
         size: Option<Size>,

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use st_core::listing::{Listing, Restorable};
 pub use st_daemon::control::ask;
 use st_daemon::control::{Answers, Interrupted, Request};
+use st_link::machines::Machines;
 use st_os::dirs::Dirs;
 use st_review::subject::Subject;
 use st_term::client::Client;
@@ -28,6 +29,7 @@ pub fn find_terminal(dirs: &Dirs, wanted: &str) -> Result<Record> {
                 if let Some(Restorable { name, id, .. }) = find_lost(&listing.restorable, wanted) {
                     bail!("{name} was closed by a reboot or a crash; st restore {id} reopens it");
                 }
+                let unknown = only_here(dirs, wanted).unwrap_or(unknown);
                 let records = Record::live(dirs);
                 if records.iter().any(|record| record.id.as_str().starts_with(wanted)) {
                     return Err(unknown);
@@ -43,7 +45,16 @@ pub fn find_terminal(dirs: &Dirs, wanted: &str) -> Result<Record> {
 /// Whose work `wanted` names. The start of a terminal's name comes last.
 pub fn find_subject(dirs: &Dirs, listing: &Listing, wanted: &str) -> Result<Subject> {
     Subject::find(dirs, listing, wanted).or_else(|unknown| {
+        let unknown = only_here(dirs, wanted).unwrap_or(unknown);
         Subject::of_terminal(dirs, listing, &find_terminal(dirs, wanted).map_err(|_| unknown)?)
+    })
+}
+
+/// The error for a `MACHINE:TERM` that was given to a command which takes none.
+fn only_here(dirs: &Dirs, wanted: &str) -> Option<anyhow::Error> {
+    let (name, _) = wanted.split_once(':')?;
+    Machines::all(dirs).ok()?.iter().any(|machine| machine.name == name).then(|| {
+        anyhow!("this command works only on this machine; run it on {name}, or use st top")
     })
 }
 

@@ -41,7 +41,8 @@ impl Window {
         settings.make_raw();
         rustix::termios::tcsetattr(&device, rustix::termios::OptionalActions::Now, &settings)?;
         let mut attachment = Client::connect(dirs, terminal)?;
-        let request = Request::Attach { read_only: false, detach_key: DETACH_KEY };
+        let request =
+            Request::Attach { read_only: false, detach_key: DETACH_KEY, after_enter: false };
         attachment.send_with_descriptor(&request, &device)?;
         Ok(Self {
             master: master.into(),

@@ -4,15 +4,15 @@ use anyhow::{Context, Result, bail};
 use st_os::poll::{Interest, Poll};
 
 use super::signals::Woken;
-use super::{Attachment, Ending};
+use super::{Attachment, Ending, Options};
 use crate::client::Unanswered;
 use crate::protocol::{Frame, Request};
 
 impl Attachment<'_> {
     /// Waits to get the device back.
     pub(super) fn lend(&mut self) -> Result<Ending> {
-        let (read_only, detach_key) = (self.options.read_only, self.options.detach_key);
-        let request = Request::Attach { read_only, detach_key };
+        let Options { read_only, detach_key, after_enter, .. } = self.options;
+        let request = Request::Attach { read_only, detach_key, after_enter };
         self.holder.send_with_descriptor(&request, self.window.device())?;
         let mut detaching = false;
         loop {

@@ -42,6 +42,7 @@ impl Attachment<'_> {
         self.holder.send(&Request::AttachStreamed {
             read_only: self.options.read_only,
             detach_key: self.options.detach_key,
+            after_enter: self.options.after_enter,
             under_shell: tty::is_in_foreground().is_some()
                 && job::is_under_a_shell(std::process::id()),
             size,

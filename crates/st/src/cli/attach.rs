@@ -87,6 +87,8 @@ fn most_urgent(dirs: &Dirs) -> Result<String> {
 pub struct Window {
     mode: Mode,
     pub detach_key: u8,
+    /// It is attached by a press of Enter, whose repeats must not reach the program.
+    pub after_enter: bool,
     /// Made once, however often the window is attached: a signal's handlers cannot be taken back.
     outside: OnceCell<(Signals, Alerts)>,
 }
@@ -113,7 +115,7 @@ impl Window {
             "streamed" => Mode::Streamed,
             other => bail!("ST_ATTACH is {other:?}; set it to lent or streamed"),
         };
-        Ok(Self { mode, detach_key, outside: OnceCell::new() })
+        Ok(Self { mode, detach_key, after_enter: false, outside: OnceCell::new() })
     }
 
     pub fn outside(&self, dirs: &Dirs) -> Result<&(Signals, Alerts)> {
@@ -175,7 +177,8 @@ impl Window {
         if !read_only {
             there.stamp()?;
         }
-        let far = remote::Far { dirs, machine, terminal, read_only, detach_key: self.detach_key };
+        let Self { detach_key, after_enter, .. } = *self;
+        let far = remote::Far { dirs, machine, terminal, read_only, detach_key, after_enter };
         let (signals, alerts) = self.outside(dirs)?;
         alerts.set_shown(Some((Some(machine.name.clone()), terminal.clone())));
         let mut first = Some((there.session.clone(), events));
@@ -194,7 +197,8 @@ impl Window {
         if !read_only {
             st_term::environment::ssh_agent::follow(dirs, &record.id);
         }
-        let options = Options { mode: self.mode, read_only, detach_key: self.detach_key };
+        let Self { mode, detach_key, after_enter, .. } = *self;
+        let options = Options { mode, read_only, detach_key, after_enter };
         let (signals, alerts) = self.outside(dirs)?;
         alerts.set_shown(Some((None, record.id.clone())));
         match attach(dirs, record, options, signals, &alerts.unsent)? {

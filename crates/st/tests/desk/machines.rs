@@ -65,6 +65,9 @@ fn commands_reach_a_machine_through_a_relay() {
     );
     assert!(here.st(&["read", "lab:task"]).ok().contains("made-42"));
     assert!(here.st(&["diff", "lab:task"]).ok() == lab.home.st(&["diff", "task"]).ok());
+    for command in ["log", "merge"] {
+        assert!(here.st(&[command, "lab:task"]).fails(1).contains("run it on lab"));
+    }
     here.st(&["rename", "lab:task", "job"]).ok();
     here.st(&["send", term.trim(), "exit 7", "--enter"]).ok();
     assert_eq!(here.st(&["wait", "lab:job", "--exit"]).ok(), "7\n");

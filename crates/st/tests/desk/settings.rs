@@ -32,6 +32,7 @@ fn a_mistake_is_named_by_the_command_and_by_the_doctor_and_stops_no_terminal() {
     for (text, said) in [
         (&b"[alerts]\n\nbel = false"[..], "config.toml, line 3: alerts.bel is not a setting"),
         (b"[attach]\ndetach_key = \"C-\\\"", "config.toml, line 2: `detach_key"),
+        (b"[attach]\ndetach_key = \"C-\\\"\n", "write a backslash between single quotes"),
         ("top.mouse =\u{a0}true".as_bytes(), "retype U+00A0"),
         (b"\n# caf\xe9", "config.toml, line 2: this is not UTF-8"),
         (&utf16, "config.toml, line 1: this is not UTF-8"),

@@ -55,6 +55,56 @@ fn it_lists_waiting_first_answers_attaches_and_comes_back_to_the_longest_wait() 
 }
 
 #[test]
+fn a_second_enter_answers_no_dialog_here_or_on_another_machine() {
+    let (here, lab) = (home(), home());
+    let _link = crate::machines::pair(&here, &lab, "lab", &[]);
+    for (home, name) in [(&here, "api"), (&lab, "lab:api")] {
+        let api = puppet(home, "api");
+        api.ask("cargo publish");
+        let window = top(&here);
+        wait_selected(&window, name);
+        window.send("\r");
+        // Held down until the dialog is there, and a little longer.
+        wait_until("the dialog", || {
+            window.send("\r");
+            window.screen().contains("Tab to amend")
+        });
+        window.send("\r");
+        // Another machine takes this key however new the dialog is.
+        window.send("\x03");
+        api.wait_keys("\x03");
+        api.finish("cargo publish");
+    }
+}
+
+#[test]
+fn text_with_no_field_to_go_into_is_not_taken_for_keys() {
+    let home = home();
+    let api = puppet(&home, "api");
+    home.terminal_with(&["--name", "brief"], &["head", "-n1"]);
+    api.ask("cargo publish");
+    let window = top(&home);
+    // Each ends as if to kill and then to allow.
+    read_the_prompt(&window, "1 y Yes");
+    window.send("a proxy, y\r");
+    window.wait_text("That looks like text");
+    // The message goes by itself.
+    read_the_prompt(&window, "1 y Yes");
+    window.send("9xyy\r");
+    window.wait_text("no such choice");
+
+    // The program ends under someone who goes on typing.
+    window.send("\x1b[B\r");
+    wait_until("the program", || !window.mode().contains(TermMode::ALT_SCREEN));
+    window.send("done\r");
+    window.wait_text("Its program has ended");
+    window.send("xyy\r");
+    read_the_prompt(&window, "1 y Yes");
+    api.assert_only_keys("");
+    assert_eq!(home.listing().terminals.len(), 2);
+}
+
+#[test]
 fn a_preview_leaves_a_result_unseen_and_the_mouse_selects_and_answers() {
     let home = home();
     let (api, web) = (puppet(&home, "api"), puppet(&home, "web"));

@@ -39,7 +39,7 @@ fn a_device_that_cannot_be_used_is_not_blamed_on_the_holders_age() {
     let home = Home::new();
     let terminal = sh(&home, "cat");
     let (mut holder, no_terminal) = (terminal.holder(), std::fs::File::open("/dev/null").unwrap());
-    let request = Request::Attach { read_only: false, detach_key: 0x1c };
+    let request = Request::Attach { read_only: false, detach_key: 0x1c, after_enter: false };
     holder.send_with_descriptor(&request, &no_terminal).unwrap();
     let refused = Frame::Message(Event::Refused { reason: Refusal::Device });
     assert_eq!(holder.receive().unwrap(), Some(refused));

@@ -7,7 +7,8 @@
 pub enum Refused {
     #[error(
         "a dialog or a menu is open there, where a letter or Enter would pick a choice whatever the \
-         text says, so nothing was typed; read it with st read and answer it with --key"
+         text says, so nothing was typed; read it with st read, and answer it with st answer \
+         or, for a menu, with --key"
     )]
     DialogOpen,
     #[error(

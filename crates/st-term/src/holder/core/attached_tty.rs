@@ -10,7 +10,7 @@ use super::pending_queries::{PendingQueries, Reply};
 use super::stops::STOPS_WITHIN;
 use super::terminal::Terminal;
 use super::wait_budget::WaitBudget;
-use crate::input::{CTRL_Z, Input, InputReader, PASTE_END, PASTE_PAUSE, PASTE_SIZE};
+use crate::input::{CTRL_Z, Input, InputReader, PASTE_END, PASTE_PAUSE, PASTE_SIZE, RepeatedEnter};
 use crate::protocol::{MAX_PASTE, Parting};
 use crate::screen::{Screen, Scrollback};
 use crate::size::Size;
@@ -38,6 +38,7 @@ impl Link {
 pub struct TtyOptions {
     pub read_only: bool,
     pub detach_key: u8,
+    pub after_enter: bool,
     /// A shell takes the window if `st attach` stops.
     pub under_shell: bool,
 }
@@ -58,6 +59,7 @@ pub struct AttachedTty {
     wait_budget: WaitBudget,
     input: InputReader,
     input_at: Instant,
+    repeated_enter: RepeatedEnter,
     /// More of a paste, marked or not, may come until then.
     paste_until: Option<Instant>,
     suspend_pressed_at: Option<Instant>,
@@ -89,6 +91,7 @@ impl AttachedTty {
             wait_budget: WaitBudget::new(now),
             input: InputReader::default(),
             input_at: now,
+            repeated_enter: RepeatedEnter::new(options.after_enter, now),
             paste_until: None,
             suspend_pressed_at: None,
             parting: Parting::default(),
@@ -193,7 +196,7 @@ impl AttachedTty {
                 return self.leaving = true;
             }
             match (input, input.key()) {
-                _ if read_only => {}
+                _ if read_only || self.repeated_enter.catches(input, now) => {}
                 (Input::Reply(kind), _) => match self.queries.replied(kind) {
                     Reply::Awaited => terminal.reply(one),
                     Reply::Unasked if routing.in_charge => terminal.reply(one),

@@ -82,15 +82,27 @@ impl Core {
             {
                 return Err(Refusal::Crowded);
             }
-            (Request::Attach { read_only, detach_key }, Role::Asking) => {
-                *role = Role::Lending(TtyOptions { read_only, detach_key, under_shell: false });
+            (Request::Attach { read_only, detach_key, after_enter }, Role::Asking) => {
+                *role = Role::Lending(TtyOptions {
+                    read_only,
+                    detach_key,
+                    after_enter,
+                    under_shell: false,
+                });
                 self.effects.push_back(Effect::OpenTty(*id));
             }
             (
-                Request::AttachStreamed { read_only, detach_key, under_shell, size, window },
+                Request::AttachStreamed {
+                    read_only,
+                    detach_key,
+                    after_enter,
+                    under_shell,
+                    size,
+                    window,
+                },
                 Role::Asking,
             ) => {
-                let options = TtyOptions { read_only, detach_key, under_shell };
+                let options = TtyOptions { read_only, detach_key, after_enter, under_shell };
                 self.attach(index, Link::streamed(window), options, size, now);
                 self.clients[index].channel.send(&Event::Done);
             }

@@ -100,9 +100,13 @@ impl Bench {
     }
 
     fn attach(&mut self, lent: bool, size: Size) -> Window {
+        self.attach_after(false, lent, size)
+    }
+
+    fn attach_after(&mut self, after_enter: bool, lent: bool, size: Size) -> Window {
         let (read_only, detach_key) = (false, DETACH);
         let id = if lent {
-            let id = self.connect(&Request::Attach { read_only, detach_key });
+            let id = self.connect(&Request::Attach { read_only, detach_key, after_enter });
             assert_eq!(self.effects().pop(), Some(Effect::OpenTty(id)));
             self.give(Input::Tty(id, TtyInput::Opened(Some(size))));
             self.give(Input::Tty(id, TtyInput::UnderShell(true)));
@@ -112,6 +116,7 @@ impl Bench {
             self.connect(&Request::AttachStreamed {
                 read_only,
                 detach_key,
+                after_enter,
                 under_shell,
                 size,
                 window,
@@ -188,6 +193,27 @@ fn a_key_is_echoed_at_once_and_then_nothing_is_due() {
         assert_eq!(bench.drawn(window), "a");
         assert_eq!((bench.core.deadline(), bench.effects()), (None, Vec::new()));
     });
+}
+
+#[test]
+fn repeats_of_the_enter_that_attached_are_dropped_until_a_pause_or_another_key() {
+    for lent in [true, false] {
+        let mut bench = Bench::new();
+        let held = bench.attach_after(true, lent, LARGE);
+        // A report of focus is no key, and the kitty protocol has an Enter of its own.
+        for (pause, keys) in [(660, "\r"), (30, "\x1b[I"), (30, "\n"), (660, "\x1b[13u")] {
+            bench.pass(Duration::from_millis(pause));
+            bench.press(held, keys.as_bytes());
+        }
+        assert_eq!(bench.typed(), "\x1b[I");
+        bench.pass(crate::input::REPEAT_DELAY);
+        bench.press(held, b"\r\r");
+        assert_eq!(bench.typed(), "\r\r");
+
+        let quick = bench.attach_after(true, lent, LARGE);
+        bench.press(quick, b"\rls\r");
+        assert_eq!(bench.typed(), "ls\r");
+    }
 }
 
 #[test]

@@ -10,7 +10,7 @@ use st_link::machines::{Machine, Retries};
 use st_link::session::{Events, Failed, Incoming, Refused, Session};
 use st_os::dirs::Dirs;
 use st_os::mailbox::Mailbox;
-use st_term::input::{Input, InputReader, PASTE_END};
+use st_term::input::{Input, InputReader, PASTE_END, RepeatedEnter};
 use st_term::mirror::Mirror;
 use st_term::screen::Scrollback;
 use st_term::screen::modes::Modes;
@@ -52,6 +52,7 @@ pub struct Far<'a> {
     pub terminal: &'a TerminalId,
     pub read_only: bool,
     pub detach_key: u8,
+    pub after_enter: bool,
 }
 
 struct Attached<'a, 'w> {
@@ -70,6 +71,7 @@ struct Attached<'a, 'w> {
     note: Option<(String, Instant)>,
     input: InputReader,
     input_at: Instant,
+    repeated_enter: RepeatedEnter,
     /// The latest input, and the latest whose outcome is known.
     seq: u32,
     answered: u32,
@@ -96,6 +98,7 @@ impl Far<'_> {
             note: None,
             input: InputReader::default(),
             input_at: Instant::now(),
+            repeated_enter: RepeatedEnter::new(self.after_enter, Instant::now()),
             seq: 0,
             answered: 0,
             dropped: false,
@@ -272,21 +275,24 @@ impl Attached<'_, '_> {
         if std::mem::replace(&mut self.input_at, Instant::now()).elapsed() > END_MARK_TIMEOUT {
             self.input = InputReader::default();
         }
-        let (mut end, mut detaches, mut is_typed) = (0, false, false);
-        while end < keys.len() && !detaches {
-            let (input, length) = self.input.next(&keys[end..]);
+        let (mut rest, mut meant, mut detaches, mut is_typed) = (keys, Vec::new(), false, false);
+        while !rest.is_empty() && !detaches {
+            let (input, length) = self.input.next(rest);
             detaches = input == detach;
-            is_typed |= !detaches && input.key().is_some();
-            end += if detaches { 0 } else { length };
+            if !detaches && !self.repeated_enter.catches(input, self.input_at) {
+                is_typed |= input.key().is_some();
+                meant.extend_from_slice(&rest[..length]);
+            }
+            rest = &rest[length..];
         }
         self.console.pasting = self.input.is_pasting();
         if self.is_stale {
             self.dropped |= is_typed && !self.far.read_only;
-        } else if end > 0 {
+        } else if !meant.is_empty() {
             if is_typed && self.mirror.screen.size() != self.size {
                 self.fit();
             }
-            self.send(&keys[..end]);
+            self.send(&meant);
         }
         detaches
     }

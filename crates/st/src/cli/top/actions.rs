@@ -109,7 +109,7 @@ impl Desk {
         }
         let work = self.work(&form, squash);
         (form.busy, form.problem) = (self.begin(work), None);
-        form.problem = self.message.take().map(|(problem, _)| problem);
+        form.problem = self.message.take().map(|message| message.text);
         self.form = Some(form);
     }
 

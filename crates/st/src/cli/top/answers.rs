@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use st_core::wire::{Answer, ControlKind, Effect, Entry, Reply, Request, Value};
+use st_term::input::REPEAT_DELAY;
 
 use super::desk::Desk;
 use super::fleet::Outcome;
@@ -18,7 +19,9 @@ impl Desk {
     pub fn reading_left(&self) -> Option<Duration> {
         let is_covered = self.form.is_some() || self.help.is_some();
         let facing = self.facing.as_ref().filter(|_| !is_covered)?;
-        (self.card()?.id == facing.card).then(|| READING.saturating_sub(facing.since.elapsed()))
+        let repeating = self.chosen_at.map(|at| REPEAT_DELAY.saturating_sub(at.elapsed()));
+        let left = READING.saturating_sub(facing.since.elapsed());
+        (self.card()?.id == facing.card).then(|| left.max(repeating.unwrap_or_default()))
     }
 
     pub fn choose_by(&mut self, effect: Effect) {
@@ -36,14 +39,16 @@ impl Desk {
         let Some(choice) = card.controls.get(control as usize) else {
             return self.complain("There is no such choice to make.");
         };
-        let Some(facing) = self.facing.as_mut().filter(|facing| facing.card == card.id) else {
+        let is_early = self.reading_left().is_some_and(|left| !left.is_zero());
+        let Some(facing) = self.facing.as_ref().filter(|facing| facing.card == card.id) else {
+            self.chosen_at = Some(Instant::now());
             self.show_tab(Tab::Prompt);
             return self.say("Nothing was answered. Read the prompt, and press again.");
         };
-        if facing.since.elapsed() < READING {
+        if is_early {
             // So a key that is held down never answers.
-            facing.since = Instant::now();
-            return self.complain("This prompt had only just appeared. Read it, and press again.");
+            self.chosen_at = Some(Instant::now());
+            return self.warn("This prompt had only just appeared. Read it, and press again.");
         }
         let entered =
             facing.entries.iter().find(|it| it.control == control).map(|it| it.value.clone());
@@ -68,15 +73,22 @@ impl Desk {
             (ControlKind::Field { text }, _) => self.form = Some(words(text)),
             (ControlKind::Words, _) => self.form = Some(words("")),
             (ControlKind::Button, _) => {
-                facing.since = Instant::now();
+                self.chosen_at = Some(Instant::now());
                 let said = format!("{name}: {}", choice.label);
                 let answered = self.answer(source, card.id.clone(), control, None);
                 self.say(format!("Answering {said}…"));
+                self.message.iter_mut().for_each(|message| message.until = None);
                 let _ = self.begin(answered.map(|work| async move {
                     work.await.map(|_| Outcome::Said(format!("Answered {said}")))
                 }));
             }
         }
+    }
+
+    /// Whether the person goes on to type after this choice. Of one that has gone, that is assumed.
+    pub fn may_take_words(&self, control: u32) -> bool {
+        let choice = self.card().and_then(|card| card.controls.get(control as usize));
+        choice.is_none_or(|it| matches!(it.kind, ControlKind::Words | ControlKind::Field { .. }))
     }
 
     pub fn enter(&mut self, control: u32, value: Value) {

@@ -1,6 +1,6 @@
 //! All that the dashboard knows, and taking in news.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use ratatui::layout::Rect;
@@ -16,6 +16,9 @@ use super::form::{Field, Form};
 use super::preview::{Content, Preview, Tab};
 use super::rows::{self, Row};
 use crate::remote::runtime;
+
+/// How long a message stays that is no failure. It hides the keys, and is soon about the past.
+const MESSAGE_TIME: Duration = Duration::from_secs(5);
 
 /// Why the dashboard gives the window up.
 pub enum Leave {
@@ -39,6 +42,14 @@ pub struct Facing {
     pub card: String,
     pub since: Instant,
     pub entries: Vec<Entry>,
+}
+
+/// The outcome of the last key.
+pub struct Message {
+    pub text: String,
+    pub is_failure: bool,
+    /// `None` if it stays until the next key.
+    pub until: Option<Instant>,
 }
 
 pub struct Desk {
@@ -67,8 +78,11 @@ pub struct Desk {
     pub help: Option<usize>,
     /// The preview whose diff is to be merged, once it has come.
     pub to_merge: Option<u32>,
-    /// The outcome of the last key, and whether it is a failure.
-    pub message: Option<(String, bool)>,
+    pub message: Option<Message>,
+    /// When a key last tried to answer.
+    pub chosen_at: Option<Instant>,
+    /// When the latest key came of a text that has no field to go into.
+    pub stray_at: Option<Instant>,
     pub spots: Vec<(Rect, Spot)>,
     /// The preview's height when it was last drawn.
     pub page: usize,
@@ -109,6 +123,8 @@ impl Desk {
             help: None,
             to_merge: None,
             message: None,
+            chosen_at: None,
+            stray_at: None,
             spots: Vec::new(),
             page: 0,
             last_action: 0,
@@ -179,6 +195,7 @@ impl Desk {
     }
 
     pub fn read_mail(&mut self) {
+        self.message.take_if(|it| it.until.is_some_and(|until| until <= Instant::now()));
         let mut is_changed = false;
         for mail in self.mailbox.take() {
             match mail {
@@ -224,6 +241,8 @@ impl Desk {
 
     pub fn come_back(&mut self, outcome: Result<Option<i32>>) {
         (self.follows, self.prefers_prompt) = (outcome.is_ok(), true);
+        // Whoever did not ask to come back may be in the middle of a sentence.
+        self.stray_at = (!matches!(outcome, Ok(None))).then(Instant::now);
         match outcome {
             Ok(None) => {}
             Ok(Some(code)) => self.say(format!("Its program has ended with status {code}.")),
@@ -242,10 +261,21 @@ impl Desk {
     }
 
     pub fn say(&mut self, text: impl Into<String>) {
-        self.message = Some((text.into(), false));
+        let until = Some(Instant::now() + MESSAGE_TIME);
+        self.message = Some(Message { text: text.into(), is_failure: false, until });
     }
 
     pub fn complain(&mut self, text: impl Into<String>) {
-        self.message = Some((text.into(), true));
+        self.message = Some(Message { text: text.into(), is_failure: true, until: None });
+    }
+
+    /// For a refusal that holds only for a moment.
+    pub fn warn(&mut self, text: impl Into<String>) {
+        self.say(text);
+        self.message.iter_mut().for_each(|message| message.is_failure = true);
+    }
+
+    pub fn message_left(&self) -> Option<Duration> {
+        Some(self.message.as_ref()?.until?.saturating_duration_since(Instant::now()))
     }
 }

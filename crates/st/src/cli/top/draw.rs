@@ -11,7 +11,7 @@ use st_core::text::one_line;
 use unicode_width::UnicodeWidthStr;
 
 use super::content::{self, Lines, wrapped};
-use super::desk::{Desk, Facing, Spot};
+use super::desk::{Desk, Facing, Message, Spot};
 use super::preview::{Content, Tab};
 use super::rows::Row;
 use super::{card, overlay};
@@ -123,9 +123,9 @@ fn foot(desk: &Desk, width: usize) -> Lines {
                 .concat(),
         )];
     }
-    if let Some((message, is_failure)) = &desk.message {
+    if let Some(Message { text, is_failure, .. }) = &desk.message {
         return wrapped(
-            message,
+            text,
             width,
             if *is_failure { Style::new().red().bold() } else { Style::new().green() },
         );
@@ -150,7 +150,9 @@ fn foot(desk: &Desk, width: usize) -> Lines {
         ("r", "rename"),
         ("x", "kill"),
     ];
-    vec![overlay::hints(&keys, width)]
+    let has_terminal = desk.row().is_some_and(|row| row.terminal().is_some());
+    let is_offered = |it: &(&str, &str)| has_terminal || !["m", "M", "r", "x"].contains(&it.0);
+    vec![overlay::hints(&Vec::from_iter(keys.into_iter().filter(is_offered)), width)]
 }
 
 fn list(desk: &mut Desk, frame: &mut Buffer, area: Rect) {

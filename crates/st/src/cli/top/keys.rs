@@ -1,6 +1,6 @@
 //! What each key and each click does.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use ratatui::layout::Position;
 use st_core::listing::State;
@@ -13,9 +13,17 @@ use super::form::Field;
 use super::preview::Tab as Pane;
 
 const WHEEL_LINES: isize = 3;
+/// After this long without a key, a text is over.
+const TYPING_PAUSE: Duration = Duration::from_secs(1);
 
 impl Desk {
     pub fn press(&mut self, stroke: Keystroke) -> Option<Leave> {
+        if self.stray_at.take().is_some_and(|at| at.elapsed() < TYPING_PAUSE)
+            && matches!(stroke, Char(_) | Enter | Tab | Backspace)
+        {
+            self.ignore_text();
+            return None;
+        }
         (self.follows, self.to_merge, self.to_select) = (false, None, None);
         if self.message.take().is_some() && stroke == Escape && self.form.is_none() {
             return None;
@@ -34,6 +42,31 @@ impl Desk {
         None
     }
 
+    /// As keys, the letters of a sentence would allow, rename and kill.
+    fn ignore_text(&mut self) {
+        self.stray_at = Some(Instant::now());
+        if self.message.is_none() {
+            self.warn(
+                "That looks like text, so keys are ignored until you pause. m writes a message.",
+            );
+        }
+    }
+
+    /// The text for a field is typed even if the field does not open.
+    fn open_field(&mut self, open: impl FnOnce(&mut Self)) {
+        open(self);
+        if self.form.is_none() {
+            self.ignore_text();
+        }
+    }
+
+    fn choose_or_open(&mut self, control: u32) {
+        match self.may_take_words(control) {
+            true => self.open_field(|desk| desk.choose(control)),
+            false => self.choose(control),
+        }
+    }
+
     fn press_in_list(&mut self, stroke: Keystroke) -> Option<Leave> {
         match stroke {
             Char('q') | Control(CTRL_C) => return Some(Leave::Quit),
@@ -50,15 +83,16 @@ impl Desk {
             PageDown | Char('J') => self.scroll(self.page.saturating_sub(1).max(1) as isize),
             Char('y') => self.choose_by(Effect::Allow),
             Char('n') => self.choose_by(Effect::Deny),
-            Char(digit @ '1'..='9') => self.choose(u32::from(digit) - u32::from('1')),
+            Char(digit @ '1'..='9') => self.choose_or_open(u32::from(digit) - u32::from('1')),
             Char('c') => self.ask_to_start(false),
             Char('w') => self.ask_to_start(true),
-            Char('m') => self.ask_for_message(),
-            Char('r') => self.ask_for_name(),
+            Char('m') => self.open_field(Self::ask_for_message),
+            Char('r') => self.open_field(Self::ask_for_name),
             Char('x') => self.ask_to_kill(),
             Char('M') => self.look_before_merging(),
             Char('/') => self.is_filtering = true,
             Char('?') => self.help = Some(0),
+            Char(_) => self.ignore_text(),
             Escape => self.clear_filter(),
             Paste(_) => self.complain("A paste goes only into a field. m writes a message."),
             Click { col, row } => return self.click(Position::new(col, row)),
@@ -107,6 +141,8 @@ impl Desk {
             (Char(key @ ('y' | 's')), true) => self.submit(key == 's'),
             (Down | PageDown, true) => form.focus += 1,
             (Up | PageUp, true) => form.focus = form.focus.saturating_sub(1),
+            // Such as the rest of a word with an x in it, whose y would agree.
+            (Char(_), true) => self.stray_at = Some(Instant::now()),
             (_, true) => {}
             (Enter, false) => self.submit(false),
             (stroke, false) => form.edit(stroke),
@@ -170,7 +206,7 @@ impl Desk {
             Spot::Row(index) if index == self.selected => return self.press_in_list(Enter),
             Spot::Row(index) => self.select(index),
             Spot::Tab(tab) => self.show_tab(tab),
-            Spot::Choice(control) => self.choose(control),
+            Spot::Choice(control) => self.choose_or_open(control),
             Spot::List => {}
         }
         None

@@ -25,8 +25,10 @@ use ratatui::layout::Rect;
 use ratatui::style::Color;
 use st_daemon::config::Config;
 use st_os::dirs::Dirs;
+use st_os::mailbox::Mailbox;
 use st_os::signal::Signal;
 use st_term::attach::Ending;
+use st_term::input::REPEAT_DELAY;
 use st_term::keystroke::Keystrokes;
 
 use self::desk::{Desk, Leave};
@@ -52,7 +54,8 @@ pub fn run() -> Result<ExitCode> {
         std::io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|it| it != "dumb"),
         "st top needs a terminal; {otherwise}"
     );
-    let (window, dirs, config) = (Window::this(otherwise)?, Dirs::open()?, Config::load()?);
+    let (mut window, dirs, config) = (Window::this(otherwise)?, Dirs::open()?, Config::load()?);
+    window.after_enter = true;
     let mut desk = Desk::start(&dirs, &config, window.detach_key)?;
     let (signals, alerts) = window.outside(&dirs)?;
     let report = std::panic::take_hook();
@@ -103,7 +106,8 @@ fn show(desk: &mut Desk, console: &mut Console<'_>) -> Result<Leave> {
         shown = frame;
         let drawn_at = Instant::now();
         let reading = desk.reading_left().filter(|left| !was_ready || !left.is_zero());
-        let patience = if keys.is_unfinished() { ESCAPE_PAUSE } else { reading.unwrap_or(TICK) };
+        let due = reading.into_iter().chain(desk.message_left()).min();
+        let patience = if keys.is_unfinished() { ESCAPE_PAUSE } else { due.unwrap_or(TICK) };
         let strokes = match console.wait(&desk.mailbox, Some(patience)) {
             Woke::Keys(bytes) => {
                 key_at = Instant::now();
@@ -119,10 +123,29 @@ fn show(desk: &mut Desk, console: &mut Console<'_>) -> Result<Leave> {
             Woke::Signalled => return Ok(Leave::Signalled),
             Woke::Closed => return Ok(Leave::Quit),
         };
-        if let Some(leave) = strokes.into_iter().find_map(|stroke| desk.press(stroke)) {
-            return Ok(leave);
+        match strokes.into_iter().find_map(|stroke| desk.press(stroke)) {
+            // Once tmux has the keys, st cannot keep a second Enter from the dialog.
+            Some(Leave::Attach(row)) if row.waits_in_a_pane() => {
+                return Ok(drop_keys_until_a_pause(console)?.unwrap_or(Leave::Attach(row)));
+            }
+            Some(leave) => return Ok(leave),
+            None => {}
         }
     }
+}
+
+/// Gives a reason to leave, if one came first.
+fn drop_keys_until_a_pause(console: &mut Console<'_>) -> Result<Option<Leave>> {
+    let (no_mail, mut key_at) = (Mailbox::<()>::new()?, Instant::now());
+    while let Some(left) = REPEAT_DELAY.checked_sub(key_at.elapsed()) {
+        match console.wait(&no_mail, Some(left)) {
+            Woke::Keys(_) => key_at = Instant::now(),
+            Woke::Other => {}
+            Woke::Signalled => return Ok(Some(Leave::Signalled)),
+            Woke::Closed => return Ok(Some(Leave::Quit)),
+        }
+    }
+    Ok(None)
 }
 
 /// The bytes that turn one frame into the next. None if they are the same.

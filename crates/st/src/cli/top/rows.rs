@@ -57,6 +57,11 @@ impl Row {
         }
     }
 
+    pub fn waits_in_a_pane(&self) -> bool {
+        matches!(&self.what, What::Elsewhere(other) if other.pane.is_some())
+            && self.state == Some(State::Waiting)
+    }
+
     /// Whether each word of `filter` is somewhere in it, in any case.
     pub fn matches(&self, filter: &str) -> bool {
         let texts =
