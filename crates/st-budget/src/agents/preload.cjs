@@ -1,4 +1,4 @@
-// Node.js or Bun loads this before an agent that is under a budget of st's. It takes each request for
+// An agent that is under a budget of st's loads this as it starts. It takes each request for
 // a model to the gate, and names the address that the request was for. Other requests are left alone,
 // and so are the programs that the agent runs, which load this too.
 'use strict';
@@ -6,7 +6,7 @@
 const fs = require('node:fs');
 
 const PACKAGE = /[\\/](gemini-cli|qwen-code|kimi-code|pi-coding-agent)[\\/]/;
-const PROGRAM = /[\\/]\.?(gemini|qwen|kimi|pi|opencode)(\.exe)?$/;
+const PROGRAM = /[\\/]\.?(gemini|qwen|kimi|pi)(\.exe)?$/;
 const BOUNDED =
   /^(.*?)(\/chat\/completions|\/responses(?:\/input_tokens)?|(?:\/v1)?\/messages(?:\/count_tokens)?|(?:\/v1(?:alpha|beta)?)?\/models\/[^/]+:(?:generateContent|streamGenerateContent|countTokens))$/;
 // Other ways to a model. The gate answers these with a refusal.
@@ -81,7 +81,7 @@ function stopOtherClients(gate) {
 }
 
 function leadBun(gate) {
-  const { fetch, WebSocket, Worker } = globalThis;
+  const { fetch } = globalThis;
   const led = (input, init) => {
     const request = input instanceof Request ? input : undefined;
     if ((init?.method ?? request?.method)?.toUpperCase() !== 'POST') return fetch(input, init);
@@ -90,24 +90,12 @@ function leadBun(gate) {
     if (!way) return fetch(input, init);
     headers.set('x-st-upstream', way.upstream);
     const body = init?.body ?? request?.body;
-    return fetch(way.url, { signal: request?.signal, ...init, method: 'POST', headers, body, proxy: undefined });
+    return fetch(way.url, { signal: request?.signal, ...init, method: 'POST', headers, body });
   };
   globalThis.fetch = Object.assign(led, fetch);
-  globalThis.WebSocket = class extends WebSocket {
-    constructor(address, options) {
-      const way = detour(gate, String(address), () => false);
-      super(way ? way.url.href.replace('http', 'ws') : address, options);
-    }
-  };
-  // opencode makes its requests in a worker, which starts afresh.
-  globalThis.Worker = class extends Worker {
-    constructor(script, options) {
-      super(script, { ...options, preload: [__filename].concat(options?.preload ?? []) });
-    }
-  };
 }
 
-if (isAgent()) {
+function lead() {
   const { ST_GATE, ST_GATE_CHECK } = process.env;
   if (ST_GATE_CHECK) {
     fs.writeFileSync(ST_GATE_CHECK, '');
@@ -120,3 +108,7 @@ if (isAgent()) {
     stopOtherClients(new URL(ST_GATE));
   }
 }
+
+// opencode, which runs on Bun, calls it from a plugin.
+module.exports = lead;
+if (!process.versions.bun && isAgent()) lead();

@@ -1,20 +1,23 @@
-//! The agents that run on Node.js or Bun. Each can switch among providers, with a base URL from any of
-//! several files, so st does not work those out. It has the runtime load `preload.cjs` first, which
-//! takes each request for a model to the gate, with the address that it was for.
+//! The agents that are written in JavaScript. Each can switch among providers, with a base URL from any
+//! of several files, so st does not work those out. It has the agent load `preload.cjs`, which takes
+//! each request for a model to the gate, with the address that it was for.
 
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use st_core::agent::AgentKind::{Gemini, Opencode, Qwen};
 use st_gate::Route;
 
 use super::{Bases, Directions, Launch, Way, read_json, route_to, system_directory};
 
 const SCRIPT: &str = include_str!("preload.cjs");
-/// How long an agent may take to show that it loads the script.
-const CHECK_TIMEOUT: Duration = Duration::from_secs(60);
+const PLUGIN: &str =
+    "import lead from './preload.cjs';\nlead();\nexport const StBudget = async () => ({});\n";
+/// How long an agent may take to show that it loads the script. Before its first plugin, opencode
+/// installs a library, or with no network tries to for two minutes.
+const CHECK_TIMEOUT: Duration = Duration::from_secs(180);
 
 pub fn way(launch: &Launch) -> Result<Way> {
     let elsewhere: &[&str] = match launch.setup.agent {
@@ -34,22 +37,18 @@ pub fn way(launch: &Launch) -> Result<Way> {
         Qwen => check_settings(launch, "QWEN", &launch.directory("QWEN_HOME", ".qwen")?)?,
         _ => {}
     }
-    let file = launch.budget.write("preload.cjs", SCRIPT)?;
-    let with = |name: &'static str, option: String| {
-        (name, launch.variable(name).map_or(option.clone(), |own| format!("{own} {option}")))
+    let script = launch.budget.write("preload.cjs", SCRIPT)?;
+    let (mut variables, trial): (_, &[&str]) = match launch.setup.agent {
+        Opencode => (as_plugin(launch)?, &["debug", "config"]),
+        _ => {
+            let (own, quoted) = (
+                launch.variable("NODE_OPTIONS").unwrap_or_default(),
+                script.replace('\\', "\\\\").replace('"', "\\\""),
+            );
+            (vec![("NODE_OPTIONS", format!("{own} --require \"{quoted}\""))], &["--version"])
+        }
     };
-    let escaped = file.replace('\\', "\\\\").replace('"', "\\\"");
-    let mut variables = vec![
-        with("NODE_OPTIONS", format!("--require \"{escaped}\"")),
-        with(
-            "BUN_OPTIONS",
-            format!("--preload={}", escaped.replace(' ', "\\ ").replace('\'', "\\'")),
-        ),
-    ];
-    if launch.setup.agent == Opencode {
-        variables.push(("OPENCODE_EXPERIMENTAL_WEBSOCKETS", "false".into()));
-    }
-    check_loads(launch, &variables)?;
+    check_loads(launch, &variables, trial)?;
     let route = launch
         .setup
         .upstream
@@ -60,6 +59,30 @@ pub fn way(launch: &Launch) -> Result<Way> {
         Ok(Directions { variables, ..Directions::default() })
     };
     Ok(Way { routes: vec![route], network: Vec::new(), directions: Box::new(directions) })
+}
+
+/// opencode's runtime heeds no options. A plugin that this variable names is added to the user's own.
+fn as_plugin(launch: &Launch) -> Result<Vec<(&'static str, String)>> {
+    const NAME: &str = "OPENCODE_CONFIG_CONTENT";
+    ensure!(
+        launch.has(&["--pure"]).is_none(),
+        "with --pure it loads no plugin, and one leads it to the gate"
+    );
+    let own = launch.variable(NAME).unwrap_or("{}".into());
+    let own: Option<Map<String, Value>> =
+        jsonc_parser::parse_to_serde_value(&own, &Default::default()).ok();
+    let mut config = own.with_context(|| format!("{NAME} is not a JSON object; repair it"))?;
+    let plugins = config.entry("plugin").or_insert(Value::Array(Vec::new())).as_array_mut();
+    let file = launch.budget.write("plugin.mjs", PLUGIN)?;
+    plugins
+        .with_context(|| format!("\"plugin\" in {NAME} is not a list; repair it"))?
+        .push(file.into());
+    Ok(vec![
+        (NAME, Value::from(config).to_string()),
+        // Each has a client of its own, which the script cannot lead.
+        ("OPENCODE_EXPERIMENTAL_WEBSOCKETS", "false".into()),
+        ("OPENCODE_EXPERIMENTAL_NATIVE_LLM", "false".into()),
+    ])
 }
 
 /// Gemini CLI and Qwen Code, which comes from it, have settings of the same form.
@@ -95,13 +118,13 @@ fn check_settings(launch: &Launch, prefix: &str, own: &std::path::Path) -> Resul
     Ok(())
 }
 
-/// Told to, the script leaves a file and ends the agent before any of the agent's own code has run.
-fn check_loads(launch: &Launch, variables: &[(&str, String)]) -> Result<()> {
+/// Told to, the script leaves a file and ends the agent at once.
+fn check_loads(launch: &Launch, variables: &[(&str, String)], arguments: &[&str]) -> Result<()> {
     let (program, sign) = (launch.program()?, launch.budget.path().join("loaded"));
     let mut command = Command::new(&program);
     launch.environment.apply(&mut command);
     command
-        .arg("--version")
+        .args(arguments)
         .current_dir(launch.cwd)
         .envs(variables.iter().cloned())
         .env("ST_GATE_CHECK", &sign);
@@ -117,8 +140,8 @@ fn check_loads(launch: &Launch, variables: &[(&str, String)]) -> Result<()> {
     }
     ensure!(
         std::fs::remove_file(sign).is_ok(),
-        "{} does not load the script that NODE_OPTIONS and BUN_OPTIONS name, so its requests would pass \
-         the gate by; install it from npm",
+        "{} does not load the script that leads it to the gate; use the build from npm, and leave its \
+         plugins on",
         program.display()
     );
     Ok(())

@@ -111,6 +111,7 @@ fn what_st_cannot_tell_or_lead_is_refused_with_the_reason() {
         ("gemini", (".gemini/settings.json", login), none, "signed in with Google"),
         ("qwen", none, ("QWEN_SANDBOX", "docker"), "its own sandbox"),
         ("opencode attach x", none, none, "another process makes its requests"),
+        ("opencode --pure", none, none, "it loads no plugin"),
         ("copilot", none, none, "budgets are for claude"),
     ] {
         let error = format!("{:#}", led(line, &[file], &[variable]).unwrap_err());

@@ -122,7 +122,6 @@ impl Simulation {
                 Effect::Announce(announcement) => self.news.push(match announcement.news {
                     News::Waiting(_) => "waiting".into(),
                     News::Done => "done".into(),
-                    News::Warning(_) => "warning".into(),
                     News::Failed => format!("failed:{}", announcement.agent.error.unwrap()),
                     other => panic!("the tracker announced {other:?}"),
                 }),

@@ -7,6 +7,9 @@ use crate::prices::{Extras, Price};
 const SHORTEST_REPLY: u64 = 4096;
 /// Almost no reply is longer, so a ceiling goes below this only when nothing more fits.
 const ROOMY_REPLY: u64 = 32_000;
+/// Above that, a reply may have one part in this many of what is left. So others can run beside it,
+/// and one that is cut off, and keeps its reservation, costs little.
+const SHARES: u64 = 16;
 
 #[derive(Clone, Debug)]
 pub struct Worst {
@@ -44,10 +47,9 @@ impl Worst {
         self.with_ceiling(self.reply.least)
     }
 
-    /// A quarter of what is left, so that other requests can run beside this one.
     pub fn ceiling(&self, state: &BudgetState) -> u64 {
         let Reply { least, most, .. } = self.reply;
-        let (mut affordable, mut too_many) = (0, most.saturating_mul(4).saturating_add(1));
+        let (mut affordable, mut too_many) = (0, most.saturating_mul(SHARES).saturating_add(1));
         while too_many - affordable > 1 {
             let middle = affordable.midpoint(too_many);
             match state.has_room_for(self.with_ceiling(middle)) {
@@ -55,7 +57,7 @@ impl Worst {
                 false => too_many = middle,
             }
         }
-        (affordable / 4).max(affordable.min(ROOMY_REPLY)).clamp(least, most)
+        (affordable / SHARES).max(affordable.min(ROOMY_REPLY)).clamp(least, most)
     }
 
     /// Whether it is refused, or its reply cramped, and need not be if its prompt proved short.

@@ -3,11 +3,11 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use hyper::Request;
 use hyper::body::Incoming;
 use hyper::http::request::Parts;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
+use hyper::{Request, StatusCode};
 use hyper_util::rt::TokioIo;
 use st_core::run::LimitKind;
 use st_http::dial::Io;
@@ -42,6 +42,9 @@ async fn answer(shared: Arc<Shared>, request: Request<Incoming>) -> Result<Reply
             }
             // Every API's clients find the message in this form.
             Way::Declined(status, why) => {
+                if status != StatusCode::FORBIDDEN {
+                    let _ = screen::receive(&shared, &head, body).await;
+                }
                 let mut reply = error_reply(&Anthropic, Failure::Refused(Cause::Path), &why);
                 *reply.status_mut() = status;
                 return Ok(reply);

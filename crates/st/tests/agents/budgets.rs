@@ -1,6 +1,6 @@
 //! Each real agent under a budget with no sandbox.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use st_core::agent::AgentKind::Claude;
 use st_core::listing::{PromptKind, State};
 use st_core::usage::UsageSource;
@@ -79,15 +79,15 @@ fn keeps_to_its_budget(agent: Agent) {
     terminal.submit("second task");
     let waiting = terminal.wait_state(State::Waiting);
     assert_eq!(waiting.prompt.unwrap().kind, PromptKind::Limit);
-    println!("{}", terminal.wait_text("st: the limit of"));
-    // The turn ends, so the refusal was not tried again and again.
-    let raised = home.st(&["limit", &terminal.id, "--max-usd", "20", "--json"]).json();
-    terminal.wait_agent("the turn to end", |agent| {
-        !matches!(agent.state, State::Working | State::Waiting)
-    });
+    terminal.wait_text("st: the limit of");
+    let budget = || home.st(&["limit", &terminal.id, "--json"]).json();
+    home.st(&["limit", &terminal.id, "--max-usd", "20"]).ok();
+    terminal
+        .wait_agent("the turn to end", |it| !matches!(it.state, State::Working | State::Waiting));
+    // A retry would have been refused again, or have got through by now.
+    assert_eq!(budget()["refused"], 1);
     assert!(
-        !desk.provider.requests().iter().any(|it| it.is_in_a_turn() && it.user_said("second task")),
-        "{raised}"
+        !desk.provider.requests().iter().any(|it| it.is_in_a_turn() && it.user_said("second task"))
     );
     desk.prompt(kind, &terminal, "third task");
     terminal.wait_text("The third is made.");
@@ -181,4 +181,99 @@ fn a_program_that_the_agent_runs_is_left_alone_and_another_client_of_its_own_is_
     ];
     assert_eq!(screen.trim().lines().collect::<Vec<_>>(), expected);
     assert_eq!(desk.provider.requests().len(), 2);
+}
+
+/// A turn, after which the ledger is whole and the provider has seen only this credential.
+fn works_on(desk: &Desk, agent: Agent, credential: &str) {
+    desk.provider.on("a task", [Reply::text("It is made.")]);
+    let terminal = start(desk, agent);
+    desk.prompt(agent.kind, &terminal, "a task");
+    terminal.wait_text("It is made.");
+    assert_eq!(settled(desk, &terminal)["refused"], 0, "{}", terminal.screen());
+    for sent in desk.provider.requests().iter().filter(|request| request.api().is_some()) {
+        assert_eq!(sent.header("authorization"), Some(&*format!("Bearer {credential}")));
+    }
+}
+
+#[test]
+fn claude_code_works_on_a_subscription() {
+    let (desk, token) = (desk_for(Agent::CLAUDE), "sk-ant-oat01-stand-in");
+    desk.home.set_env("ANTHROPIC_API_KEY", "");
+    desk.home.set_env("CLAUDE_CODE_OAUTH_TOKEN", token);
+    works_on(&desk, Agent::CLAUDE, token);
+}
+
+#[test]
+fn codex_works_on_its_own_provider_with_a_key_and_with_a_login() {
+    // Unsigned, for the account "acct".
+    let token = "eyJhbGciOiJub25lIn0.eyJleHAiOjQxMDI0NDQ4MDAsImh0dHBzOi8vYXBpLm9wZW5haS5jb20vYXV0aCI6eyJjaGF0Z3B0X2FjY291bnRfaWQiOiJhY2N0IiwiY2hhdGdwdF9wbGFuX3R5cGUiOiJwcm8ifX0.c2ln";
+    let tokens = json!({"id_token": token, "access_token": token, "refresh_token": "r", "account_id": "acct"});
+    let login = json!({"tokens": tokens, "last_refresh": st_os::clock::wall()});
+    for (auth, credential) in [(json!({"OPENAI_API_KEY": FAKE_KEY}), FAKE_KEY), (login, token)] {
+        let desk = desk_for(Agent::CODEX);
+        let own = format!(
+            "openai_base_url = \"{0}/v1\"\nchatgpt_base_url = \"{0}\"",
+            desk.provider.url()
+        );
+        let config =
+            desk.home.read(".codex/config.toml").replace("model_provider = \"mock\"", &own);
+        desk.home.write(".codex/config.toml", config);
+        desk.home.write(".codex/auth.json", auth.to_string());
+        let origin = desk.provider.url().replace("http", "https");
+        let account = json!({"id": "acct", "workspace_backend_origin": origin, "account_routing_override": "NO_CONSTRAINT"});
+        let accounts = Reply::raw(
+            200,
+            "application/json",
+            json!({"accounts": [account]}).to_string().as_bytes(),
+            b"",
+        );
+        desk.provider
+            .respond(move |it| it.path.ends_with("/accounts/check").then(|| accounts.clone()));
+        works_on(&desk, Agent::CODEX, credential);
+    }
+}
+
+#[test]
+fn pi_and_opencode_are_led_to_the_gate_on_their_other_apis() {
+    for agent in [Agent::PI, Agent::OPENCODE] {
+        let desk = Desk::without_hooks(&[agent]);
+        let url = |version| desk.provider.url() + version;
+        let pis = |version| json!({"baseUrl": url(version), "apiKey": FAKE_KEY});
+        let pis = json!({"anthropic": pis(""), "openai": pis("/v1"), "google": pis("/v1beta")});
+        desk.home.write(".pi/agent/models.json", json!({"providers": pis}).to_string());
+        let its = json!({"openai": {"options": {"baseURL": url("/v1"), "apiKey": FAKE_KEY}}});
+        desk.home.set_env("OPENCODE_CONFIG_CONTENT", json!({"provider": its}).to_string());
+        let models =
+            ["openai/gpt-6.1-sol", "anthropic/claude-sonnet-5-5", "google/gemini-3.1-pro-preview"];
+        // opencode is slow to start.
+        let (once, models) =
+            if agent == Agent::PI { ("-p", &models[..]) } else { ("run", &models[..1]) };
+        for &model in models {
+            let command = [
+                "new",
+                "-d",
+                "--max-usd",
+                "20",
+                agent.kind.name(),
+                once,
+                "--model",
+                model,
+                "hello",
+            ];
+            let terminal = desk.home.terminal_with_id(st_in_the_network(&desk, &command).trim());
+            let budget = terminal.listed().budget_id.unwrap();
+            let ledger = wait_for("a turn's request to end", || {
+                let ledger = desk.home.read(format!("../st/budgets/{budget}/ledger.jsonl"));
+                let (asked, name) = (desk.provider.requests(), model.rsplit('/').next().unwrap());
+                let has_come = asked.iter().any(|it| {
+                    it.is_in_a_turn() && (it.body["model"] == name || it.path.contains(name))
+                });
+                let has_ended = (has_come && ledger.contains("\"answered\""))
+                    || ledger.contains("\"kind\":\"refused\"");
+                has_ended.then_some(ledger).ok_or_else(|| terminal.screen())
+            });
+            assert!(!ledger.contains("\"kind\":\"refused\""), "{}: {ledger}", agent.kind);
+            desk.home.st(&["kill", &terminal.id]).ok();
+        }
+    }
 }

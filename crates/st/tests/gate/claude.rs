@@ -300,6 +300,14 @@ fn an_interrupted_reply_is_read_to_its_cost_and_one_lost_with_the_controller_is_
     wait_observed(&run, "an active turn", |observed| {
         observed["unknown"].to_string().contains("still active")
     });
+    // With no limit nothing is shortened, tool input streams, and no other model is on offer.
+    let asked = site.provider.wait_request("the turn", |sent| sent.header(CLASS) == Some("main"));
+    assert_eq!(asked.body["max_tokens"], 128_000);
+    assert_eq!(asked.body["tools"][0]["eager_input_streaming"], true);
+    assert_eq!(
+        run.plan().settings["availableModels"],
+        json!(["claude-sonnet-5-6", "claude-haiku-5-5"])
+    );
     window.send("\x1b");
     wait_observed(&run, "the turn to end", |observed| {
         !observed["unknown"].to_string().contains("still active")

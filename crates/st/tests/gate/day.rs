@@ -149,7 +149,10 @@ impl Day {
                     }
                 });
             }
-            if main.tokens > COMPACTS_AT && main.ask(7000).is_some() {
+            if main.tokens > COMPACTS_AT {
+                let trigger = r#"{"type":"compaction_trigger"}"#;
+                main.items.extend((self.api == Api::Responses).then(|| trigger.into()));
+                main.ask(7000);
                 main.items.truncate(1);
                 (main.tokens, main.cached, compactions) = (OPENING, OPENING, compactions + 1);
                 main.add(7000);
@@ -196,7 +199,7 @@ fn a_day_on_sonnet_does_too() {
 
 #[test]
 fn a_day_on_the_responses_api_does_too() {
-    days(Api::Responses, "gpt-6.2-sol", 1);
+    days(Api::Responses, "gpt-6.3-astra", 2);
 }
 
 #[test]

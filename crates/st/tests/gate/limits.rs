@@ -104,13 +104,16 @@ fn a_reply_that_its_client_leaves_is_read_to_its_figures() {
 fn a_reply_is_shortened_only_as_far_as_the_budget_needs() {
     let provider = Provider::start();
     let rig = Rig::new(&provider, |_| ());
-    for max_usd in [None, Some(20.0), Some(1.0), Some(0.2)] {
+    for max_usd in [None, Some(50.0), Some(11.0), Some(1.0), Some(0.2)] {
         rig.set(Limits { max_usd, ..Limits::default() });
         rig.client.send(&message(128_000), "").answer().assert_ok();
     }
     let sent: Vec<_> =
         provider.requests().iter().map(|it| it.body["max_tokens"].as_u64().unwrap()).collect();
-    assert!(matches!(sent[..], [128_000, 128_000, 32_000, 17_000..18_000]), "{sent:?}");
+    assert!(
+        matches!(sent[..], [128_000, 128_000, 62_000..62_500, 32_000, 17_000..18_000]),
+        "{sent:?}"
+    );
 }
 
 #[test]

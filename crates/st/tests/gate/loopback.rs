@@ -110,3 +110,24 @@ fn a_chatgpt_login_goes_to_its_own_backend_and_stops_at_a_full_window() {
     assert!(post(&url, KEY, &body).text.contains("--max-quota cannot be kept"));
     assert_eq!([&platform, &backend].map(|it| it.requests().len()), [0, 1]);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn another_user_is_not_served_even_with_the_secret() {
+    use std::os::unix::process::CommandExt;
+
+    st_testkit::needs::root("act as another user");
+    let rig = LoopbackRig::new(Route::To(Provider::start().url()), dollars(20.0));
+    let port = rig.base.split([':', '/']).nth(4).unwrap();
+    let script = format!(
+        "exec 3<>/dev/tcp/127.0.0.1/{port}; printf 'GET /secret/0/x HTTP/1.0\\r\\n\\r\\n' >&3; cat <&3"
+    );
+    let [own, others] = [0, 65_534].map(|user| {
+        let mut shell = std::process::Command::new("bash");
+        st_testkit::Ran::from(shell.args(["-c", &script]).current_dir("/").uid(user), b"").stdout
+    });
+    assert!(
+        own.contains("only requests whose cost st can bound") && others.is_empty(),
+        "{own}{others}"
+    );
+}

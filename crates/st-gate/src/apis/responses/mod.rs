@@ -41,9 +41,11 @@ impl Api for Responses {
     fn inspect(&self, _: Endpoint, head: &Parts, body: &[u8]) -> Result<Bounded, Refusal> {
         let facts = super::read(&known::GRAMMAR, body)?;
         let model = facts.model.clone().ok_or_else(|| super::missing("model"))?;
-        // ChatGPT's backend has refused a ceiling at times, and a cut compaction is of no use.
-        let is_fixed = self.is_login(&head.headers) || facts.compacts;
-        let ceiling = if is_fixed { Ceiling::TheModels } else { Ceiling::AtLeast(16) };
+        // ChatGPT's backend has refused a ceiling at times. The API takes no lower one than these.
+        let ceiling = match self.is_login(&head.headers) {
+            true => Ceiling::TheModels,
+            false => Ceiling::AtLeast(if facts.compacts { 20_000 } else { 16 }),
+        };
         Ok(Bounded { model, facts, ceiling, surcharge_percent: 0 })
     }
 
