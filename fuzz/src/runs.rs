@@ -4,7 +4,7 @@ use std::fs;
 
 use st_gate::apis::meter::Meter;
 use st_gate::ledger::Endpoint;
-use st_run::guests::Guest;
+use st_run::guests::Subagents;
 use st_run::guests::claude::Claude;
 use st_run::observe::Sources;
 

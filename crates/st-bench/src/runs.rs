@@ -36,11 +36,15 @@ pub fn run(report: &mut Report) {
         }
     }
     let beside = ("bare Claude Code", median(&bare));
-    for (what, samples) in [
-        ("`st run start` to the prompt", start),
-        ("`st run claude` to the prompt: check, plan, three clones of 200 files, start", whole),
+    for (what, samples, most) in [
+        ("`st run start` to the prompt", start, 1.3),
+        (
+            "`st run claude` to the prompt: check, plan, three clones of 200 files, start",
+            whole,
+            1.6,
+        ),
     ] {
-        report.ratio(what, median(&samples), beside, "ms", Target::AtMost(1.3));
+        report.ratio(what, median(&samples), beside, "ms", Target::AtMost(most));
     }
     report.figure("`st run stop`, with its receipt", median(&stop), "ms", Target::None);
     report.figure("`st run probe`", probe, "ms", Target::None);

@@ -30,6 +30,16 @@ impl Credential {
 
     /// Never looks at the login that the owner's own agent has stored.
     pub fn read(api: &dyn Api, policy: &Policy, file: Option<&Path>) -> Result<Self> {
+        Self::read_from(api.provider().key.variable, api, policy, file)
+    }
+
+    /// As `read`, for a provider that speaks another's API and has a variable of its own.
+    pub fn read_from(
+        key_variable: &'static str,
+        api: &dyn Api,
+        policy: &Policy,
+        file: Option<&Path>,
+    ) -> Result<Self> {
         let Provider { key, subscription, .. } = api.provider();
         let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
         let (text, source) = match (policy.subscription, file) {
@@ -53,12 +63,8 @@ impl Credential {
                 (String::from_utf8_lossy(&bytes).into_owned(), name)
             }
             (false, None) => {
-                let name = key.variable;
-                let missing = || {
-                    format!(
-                        "no API key: set {name}, or plan with --credential-file or --subscription"
-                    )
-                };
+                let name = key_variable;
+                let missing = || format!("no API key: set {name}, or plan with --credential-file");
                 (variable(name).with_context(missing)?, name.into())
             }
         };

@@ -50,3 +50,13 @@ pub fn check_independent<'a>(clones: impl IntoIterator<Item = (&'a str, &'a Path
     }
     Ok(())
 }
+
+/// Has git in `clone` take the files at and under `paths` for unchanged, whatever it finds there.
+pub fn overlook(clone: &Path, paths: &[PathBuf]) -> Result<()> {
+    if paths.is_empty() {
+        return Ok(());
+    }
+    let list = plain_git(clone).args(["--literal-pathspecs", "ls-files", "-z", "--"]).args(paths);
+    let mark = plain_git(clone).args(["update-index", "-z", "--skip-worktree", "--stdin"]);
+    mark.input(list.bytes()?).text().map(drop)
+}

@@ -9,6 +9,7 @@ pub mod auto;
 mod command;
 mod disk;
 mod editor;
+mod fresh;
 mod installer;
 pub mod introduction;
 mod lasting;
@@ -27,6 +28,7 @@ mod surroundings;
 mod tests;
 
 pub use agents::others::UNSUPPORTED;
+pub use fresh::add_to;
 pub use installer::Installer;
 pub use report::{Effect, Refusal, Report};
 pub use set::Goal;

@@ -130,13 +130,21 @@ impl<'a> Controller<'a> {
             self.tasks.block_on(control::change_limits(&run.gate(), &plan.gate, order))?;
         }
         let (hooks, log) = (self.listen(places::HOOK_SOCKET)?, HookLog::open(&run.hooks())?);
+        let ports = [
+            (!plan.allow_hosts.is_empty(), paths::PROXY_PORT, paths::PROXY_SOCKET),
+            (plan.guest().facts().needs_port, places::GATE_PORT, places::GATE_SOCKET),
+        ];
         let program = Program {
             name: plan.guest().facts().title.into(),
             argv,
             environment,
             directory: places::PROJECT.into(),
             stamp: self.stamp,
-            proxy: !plan.allow_hosts.is_empty(),
+            ports: ports
+                .into_iter()
+                .filter(|it| it.0)
+                .map(|(_, port, it)| (port, it.into()))
+                .collect(),
             prelude: plan.supplies.prelude(),
         };
         launch.enforced = self.sandbox.begin(Some(program))?;
@@ -193,7 +201,7 @@ impl<'a> Controller<'a> {
         let children = process::children(self.sandbox.identity.init.pid);
         let first = children.into_iter().filter_map(process::inspect).min_by_key(|c| c.id.start);
         let agent = first.with_context(|| format!("{} ended as soon as it began", facts.title))?;
-        Ok(Process { argv: vec![facts.program.into()], ..agent })
+        Ok(Process { argv: self.plan.binary.command(self.plan.guest()), ..agent })
     }
 
     /// The stop comes first: a closing terminal leaves this process only a moment.

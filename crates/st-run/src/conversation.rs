@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use st_core::agent::AgentKind;
 use st_core::text::prefix;
 use st_transcript::{Reader, Transcript, is_session_id};
+use tempfile::TempDir;
 
 use crate::observe::hook_log;
 use crate::plan::Plan;
@@ -32,10 +33,15 @@ pub fn read_conversation(run: &RunDir, session: Option<&str>) -> Result<Option<R
         return Reader::of_file(plan.agent, &name, file).map(Some);
     }
     // SQLite opens files by name and maps them, so it gets a copy, which it keeps open once removed.
-    let copy = tempfile::Builder::new().prefix("reading-").tempdir_in(run.path())?;
-    copy_to(run, &plan, copy.path()).with_context(|| format!("cannot read {name}"))?;
+    let copy = private_copy(run, &plan).with_context(|| format!("cannot read {name}"))?;
     let database = copy.path().join(plan.guest().facts().transcript.trim_end_matches('*'));
     Transcript::find(plan.agent, &database, &session).map(|found| found.read()).transpose()
+}
+
+/// A home that has nothing but the conversations, for readers that open files by name.
+pub(crate) fn private_copy(run: &RunDir, plan: &Plan) -> io::Result<TempDir> {
+    let copy = tempfile::Builder::new().prefix("reading-").tempdir_in(run.path())?;
+    copy_to(run, plan, copy.path()).map(|()| copy)
 }
 
 /// The session that the agent was last in, of those that left a transcript.

@@ -5,10 +5,10 @@ use std::fs;
 use anyhow::{Result, ensure};
 use st_sandbox::{Bind, Layout, paths};
 
-use crate::places;
 use crate::plan::Plan;
 use crate::store::RunDir;
 use crate::supplies::layers;
+use crate::{hidden, places};
 
 /// For the run itself, on this process's terminal.
 pub fn for_running(run: &RunDir, plan: &Plan, program: Bind) -> Result<Layout> {
@@ -25,6 +25,9 @@ pub fn for_running(run: &RunDir, plan: &Plan, program: Bind) -> Result<Layout> {
     binds.extend(
         plan.sandbox.mounts.iter().map(|mount| Bind::read_only(&mount.host, &mount.inside)),
     );
+    if let Some(root) = plan.clones.first() {
+        binds.extend(hidden::binds(run, root, &plan.hidden)?);
+    }
     check_mount_points(&binds)?;
     Ok(Layout { binds, terminal: true, ..without_binds(run, plan)? })
 }

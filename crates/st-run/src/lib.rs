@@ -10,6 +10,7 @@ mod conversation;
 mod file_hash;
 pub mod guests;
 pub mod handover;
+mod hidden;
 mod hook_socket;
 pub mod inside;
 pub mod inventory;

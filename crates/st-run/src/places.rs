@@ -12,3 +12,5 @@ pub const MOUNT: &str = "/opt/st/mount";
 /// Both are in the sandbox's directory of sockets.
 pub const GATE_SOCKET: &str = "gate.sock";
 pub const HOOK_SOCKET: &str = "hook.sock";
+/// Leads to the gate's socket, on the sandbox's own loopback interface.
+pub const GATE_PORT: u16 = 3127;

@@ -78,7 +78,7 @@ impl<'a> Resumable<'a> {
 fn ready(run: &RunDir, plan: &Plan, credential_file: Option<&Path>) -> Result<Credential> {
     probe::require_passed(run, plan).map_err(|error| explained(plan, error))?;
     let file = credential_file.or(plan.credential_file.as_deref());
-    let credential = Credential::read(plan.guest().api(), &plan.gate, file)?;
+    let credential = plan.read_credential(file)?;
     file.iter().try_for_each(|file| plan.check_unseen(file))?;
     ensure_unplanned(plan, &credential)?;
     Ok(credential)

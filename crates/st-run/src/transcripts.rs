@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use rustix::fs::Dir;
 use st_sandbox::kernel;
 
-use crate::guests::Guest;
+use crate::guests::Subagents;
 use crate::inventory::{MAX_AGENTS, is_agent_id};
 use crate::plan::Plan;
 use crate::store::RunDir;
@@ -32,15 +32,10 @@ pub struct Captured {
 
 /// Replaces the copies in `run.transcripts()`.
 pub fn capture(run: &RunDir, plan: &Plan) -> Result<Captured> {
+    let Some(guest) = plan.guest().subagents() else { return Ok(Captured::default()) };
     let _lock = run.lock("transcripts")?;
     st_os::dirs::create_private(&run.transcripts())?;
-    copy_all(
-        &run.mount().join("home"),
-        plan.guest(),
-        &plan.session_id,
-        &run.transcripts(),
-        MAX_BYTES,
-    )
+    copy_all(&run.mount().join("home"), guest, &plan.session_id, &run.transcripts(), MAX_BYTES)
 }
 
 /// Any file within the home of a run.
@@ -53,7 +48,7 @@ pub fn open_in_home(home: &Path, path: &Path) -> io::Result<File> {
 
 fn copy_all(
     home: &Path,
-    guest: &dyn Guest,
+    guest: &dyn Subagents,
     session: &str,
     to: &Path,
     mut room: u64,
@@ -93,7 +88,7 @@ fn descend(from: &OwnedFd, names: &[String]) -> io::Result<OwnedFd> {
     names.iter().try_fold(from.try_clone()?, |dir, name| open_directory(&dir, name))
 }
 
-fn child_names(guest: &dyn Guest, dir: &OwnedFd) -> io::Result<Vec<String>> {
+fn child_names(guest: &dyn Subagents, dir: &OwnedFd) -> io::Result<Vec<String>> {
     let mut names = Vec::new();
     for (count, entry) in Dir::read_from(dir)?.enumerate() {
         if count == MAX_ENTRIES {

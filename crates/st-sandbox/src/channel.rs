@@ -45,7 +45,8 @@ pub struct Program {
     pub directory: PathBuf,
     /// The file that `argv[0]` must be.
     pub stamp: FileStamp,
-    pub proxy: bool,
+    /// Ports to open on the loopback interface, each with the name of the socket that it leads to.
+    pub ports: Vec<(u16, String)>,
     /// A shell script and its first arguments. It is run with `argv` after those, and becomes that.
     pub prelude: Option<Vec<String>>,
 }

@@ -24,8 +24,8 @@ use crate::{kernel, paths};
 
 /// How much of a failed job's error output is passed on.
 const MAX_JOB_ERRORS: u64 = 4096;
-/// Further connections to the proxy's port are closed at once.
-const MAX_PROXY_CONNECTIONS: usize = 128;
+/// Further connections to a forwarded port are closed at once.
+const MAX_PORT_CONNECTIONS: usize = 128;
 
 /// The running job and where its exit status goes. Only the reaper ever waits for a process.
 #[derive(Default)]
@@ -88,8 +88,9 @@ fn launch(program: Program) -> Result<Pid> {
         FileStamp::of(&fs::metadata(file)?).same_but_for_links(&program.stamp),
         "the binary in the sandbox is not the file that was checked"
     );
-    if program.proxy {
-        forward_proxy().context("cannot open the proxy's port")?;
+    for (port, socket) in &program.ports {
+        forward(*port, paths::socket(socket))
+            .with_context(|| format!("cannot open port {port}"))?;
     }
     let mut command = Command::new(file);
     if let Some(prelude) = &program.prelude {
@@ -113,14 +114,16 @@ fn launch(program: Program) -> Result<Pid> {
     Ok(Pid::from_child(&child))
 }
 
-/// Programs expect a proxy on a port, and only a socket file crosses the boundary.
-fn forward_proxy() -> io::Result<()> {
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, paths::PROXY_PORT))?;
+/// Programs expect a port, and only a socket file crosses the boundary.
+fn forward(port: u16, socket: String) -> io::Result<()> {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
     crate::wait::serve(
-        MAX_PROXY_CONNECTIONS,
+        MAX_PORT_CONNECTIONS,
         move || listener.accept(),
-        |(client, _)| {
-            if let Ok(outside) = UnixStream::connect(paths::socket(paths::PROXY_SOCKET)) {
+        move |(client, _)| {
+            // A streamed reply comes in small pieces, which must not wait for each other.
+            let _ = client.set_nodelay(true);
+            if let Ok(outside) = UnixStream::connect(&socket) {
                 thread::scope(|scope| {
                     scope.spawn(|| {
                         let _ = io::copy(&mut &client, &mut &outside);

@@ -20,6 +20,7 @@ mod subscriptions;
 mod tally;
 
 pub use accounts::{Account, Contained};
+pub use reading::requests;
 pub use report::{Query, report};
 pub use session::Session;
 pub use subscriptions::Subscriptions;

@@ -8,16 +8,17 @@ use anyhow::{Result, bail, ensure};
 use memchr::memmem::Finder;
 use ruzstd::decoding::StreamingDecoder;
 use st_core::agent::AgentKind;
+use st_core::run::Usage;
 use st_core::text::one_line;
 use st_os::files::read_bounded;
 
 use crate::accounts::Contained;
 use crate::agents::{self, Format};
-use crate::database;
 use crate::files::{self, Found, Transcript};
 use crate::json::Json;
 use crate::lines::each_line;
-use crate::scan::{Scan, Stamp, key};
+use crate::scan::{Figures, Scan, Stamp, key};
+use crate::{database, once, tally};
 
 /// Reading stops at these, and the scan says so.
 const MAX_REQUESTS: usize = 2_000_000;
@@ -43,6 +44,23 @@ pub fn find_in_run(Contained { account, .. }: &Contained) -> Found {
             Found { transcripts: transcript.into_iter().collect(), problems: Vec::new() }
         }
     }
+}
+
+/// The model and counters of each request in an agent's `directory`, and what could not be read.
+pub fn requests(agent: AgentKind, directory: &Path) -> (Vec<(String, Usage)>, Vec<String>) {
+    let Found { transcripts, mut problems } = find(agent, directory, None);
+    let mut scans = vec![Scan::default(); transcripts.len()];
+    for (scan, transcript) in scans.iter_mut().zip(&transcripts) {
+        scan.update(agent, transcript, None);
+        problems.extend(tally::problems(scan, || transcript.id()).into_iter().map(|it| it.1));
+    }
+    once::drop_repeats(&mut Vec::from_iter(&mut scans));
+    let mut requests = Vec::new();
+    for scan in &scans {
+        let counted = scan.requests.iter().filter(|it| it.figures > Figures::Missing);
+        requests.extend(counted.map(|it| (scan.model_name(it.model).to_owned(), it.usage())));
+    }
+    (requests, problems)
 }
 
 impl Scan {

@@ -30,7 +30,9 @@ pub fn run() -> ! {
     let mut input = Input { give_up: Instant::now() + PATIENCE, has_more: false };
     let payload = given.filter(|last| last.trim_ascii().starts_with(b"{"));
     let payload = payload.unwrap_or_else(|| input.read_payload());
-    if let (Some(agent), Ok(dirs)) = (agent, Dirs::locate())
+    if st_run::inside::hook::is_inside() {
+        st_run::inside::hook::report(&payload);
+    } else if let (Some(agent), Ok(dirs)) = (agent, Dirs::locate())
         && let Some(message) = message(agent, &payload, at)
     {
         st_os::hook_post::post(&dirs, &message);

@@ -3,6 +3,7 @@
 import { useEffect, useState } from 'preact/hooks';
 import { LinkNotice } from '../parts/notices';
 import { agentTitle } from '../parts/words';
+import { ContainedRuns } from '../runs/new';
 import type { Machine } from '../state/machine';
 import { paths, replace } from '../state/route';
 import { useAction } from '../ui/action';
@@ -133,6 +134,7 @@ export function NewTerminalScreen({ machine }: { machine: Machine }) {
           Start {chosen.length > 1 ? `${chosen.length} agents` : first ? agentTitle(first) : 'a shell'}
         </button>
       </Form>
+      <ContainedRuns machine={machine} cwd={cwd} name={name} task={first ? prompt : ''} />
     </Page>
   );
 }

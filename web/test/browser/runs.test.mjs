@@ -2,6 +2,8 @@
 
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
+import { appendFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { after, before, describe } from 'node:test';
 import { launchBrowser } from '../support/browser.mjs';
 import { startMachine, testkit } from '../support/machine.mjs';
@@ -13,7 +15,7 @@ import { eventually } from '../support/wait.mjs';
 const REPOSITORY = 'git init -q && git -c user.name=t -c user.email=t@example.test commit -q --allow-empty -m First';
 
 describe('a contained run on the phone', () => {
-  let browser, machine, push, phone, page, run;
+  let browser, machine, push, phone, page, run, claude;
   const step = steps(() => page);
   const forwarded = async () => (await machine.json('run', 'report', run)).gate.forwarded;
 
@@ -32,7 +34,7 @@ describe('a contained run on the phone', () => {
     page = phone.page;
     await phone.pairWith(machine);
     await machine.run('sh', '-c', REPOSITORY);
-    const claude = execFileSync(testkit, ['path', 'claude'], { encoding: 'utf8' }).trim();
+    claude = execFileSync(testkit, ['path', 'claude'], { encoding: 'utf8' }).trim();
     const flags = ['--claude', claude, '--upstream', machine.provider, '--workers', '1'];
     run = (await machine.json('run', 'plan', ...flags, '--max-requests', '0', '--max-usd', '5')).id;
     await machine.st('run', 'probe', run);
@@ -125,5 +127,34 @@ describe('a contained run on the phone', () => {
     await phone.button('Make the branch').tap();
     await phone.sees(`It is on the branch st/${run}/root.`);
     assert.equal((await machine.run('git', 'show', `st/${run}/root:made`)).stdout, 'made inside\n');
+  });
+
+  step('another is started from a profile, after its plan has been shown', async () => {
+    const key = join(machine.home, 'key');
+    writeFileSync(key, 'sk-ant-test-key');
+    const profile = { program: claude, upstream: machine.provider, workers: 1, 'max-usd': 3, 'credential-file': key };
+    const lines = Object.entries(profile).map(([flag, value]) => `${flag} = ${JSON.stringify(value)}\n`);
+    appendFileSync(join(machine.env.ST_HOME, 'config.toml'), `\n[profiles.night]\n${lines.join('')}`);
+    await machine.script('Tidy up', { text: 'Tidied from afar.' });
+    const names = async () => (await machine.json('run', 'ls')).runs.map(({ name }) => name);
+    await page.evaluate(() => location.assign(`${location.hash.split('/', 3).join('/')}/new`));
+    await page.getByLabel('Directory').fill(machine.project);
+    const showPlan = async () => {
+      await phone.button('night').tap();
+      await page.getByLabel('First prompt').fill('Tidy up <b>now</b>');
+      await phone.button('Show the plan').tap();
+      await page.getByRole('definition').getByText('Tidy up <b>now</b>').waitFor();
+    };
+    await phone.button('night').scrollIntoViewIfNeeded();
+    await phone.audit('run-profiles');
+    await showPlan();
+    await phone.audit('run-plan');
+    await phone.button('Close').tap();
+    await eventually(async () => assert.deepEqual(await names(), [run]));
+
+    await showPlan();
+    await phone.button('Start the run').tap();
+    await phone.sees('Tidied from afar.');
+    assert.deepEqual(await names(), [run, 'tidy-up-b-now']);
   });
 });

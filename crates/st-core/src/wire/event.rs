@@ -147,6 +147,13 @@ pub enum Reply {
     RunStopped {
         stop: RunStop,
     },
+    RunProfiles {
+        profiles: Vec<String>,
+    },
+    RunPlanned {
+        run: String,
+        rows: Vec<PlanRow>,
+    },
     Project {
         project: Project,
     },
@@ -259,4 +266,11 @@ pub struct AgentHooks {
 pub struct HookWarning {
     pub cause: String,
     pub fix: String,
+}
+
+/// One line of a contained run's plan, as `st run plan` prints it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct PlanRow {
+    pub label: String,
+    pub text: String,
 }

@@ -23,7 +23,7 @@ pub use request::*;
 pub const VERSION: u32 = 1;
 /// `Welcome::features`. docs/protocol.md says what each one adds.
 pub const FEATURES: &[&str] =
-    &["cards", "review", "stamps", "view_history", CONVERSATIONS, DESK, USAGE];
+    &["cards", "review", "run_plans", "stamps", "view_history", CONVERSATIONS, DESK, USAGE];
 /// The feature that commands on another computer need.
 pub const DESK: &str = "desk";
 /// The features that a machine leaves out while its user has turned reading off.

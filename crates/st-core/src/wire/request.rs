@@ -153,6 +153,22 @@ pub enum Request {
     StopRun {
         run: String,
     },
+    /// The profiles that a contained run in `cwd` may be started from.
+    RunProfiles {
+        cwd: String,
+    },
+    /// Plans a contained run and probes it, in place of this device's last plan. It starts nothing.
+    PlanRun {
+        wanted: NewRun,
+    },
+    /// Starts the run whose plan this device was last given, if that has not changed.
+    StartRun {
+        run: String,
+    },
+    /// Removes that run instead.
+    DiscardPlan {
+        run: String,
+    },
     /// Starts `conversation` events, in place of those of any other on this connection. Here and
     /// below, `of` is a terminal's id, or the `session_id` of an agent elsewhere.
     OpenConversation {
@@ -335,4 +351,12 @@ pub struct NewTask {
     pub worktree: bool,
     /// The set-up command that the person has read and agreed to.
     pub approve_setup: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct NewRun {
+    pub cwd: String,
+    pub profile: String,
+    pub prompt: Option<String>,
+    pub name: Option<String>,
 }

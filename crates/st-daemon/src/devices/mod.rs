@@ -17,6 +17,7 @@ mod messages;
 mod notifier;
 mod requests;
 mod reviews;
+mod run_plans;
 mod runs;
 mod scripts;
 mod session;
@@ -73,6 +74,7 @@ struct Shared {
     dialogs: dialogs::Dialogs,
     hooks: hooks::HookStatus,
     reviews: reviews::Reviews,
+    run_plans: run_plans::RunPlans,
     startable: startable::Startable,
     desktop: desktop::Desktop,
     pusher: Pusher,
@@ -96,6 +98,7 @@ impl Devices {
             dialogs: dialogs::Dialogs::start(hub.clone()),
             hooks: hooks::HookStatus::start(hub.dirs().clone()),
             reviews: reviews::Reviews::default(),
+            run_plans: run_plans::RunPlans::default(),
             startable: startable::Startable::new(hub.dirs().clone()),
             desktop: desktop::Desktop::default(),
             pusher: Pusher::new(registry.clone(), hub.dirs().clone()),

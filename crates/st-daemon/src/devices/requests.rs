@@ -282,6 +282,10 @@ async fn carry_out_slowly(
         Request::SetHooksAuto { on } => shared.hooks.set_auto(on).await,
         Request::LimitRun { run, change } => runs::limit(hub, &device, &run, change).await,
         Request::StopRun { run } => runs::stop(hub, &run).await,
+        Request::RunProfiles { cwd } => super::run_plans::profiles(hub, &cwd).await,
+        Request::PlanRun { wanted } => shared.run_plans.make(hub, device, wanted).await,
+        Request::StartRun { run } => shared.run_plans.start(hub, &device, &run).await,
+        Request::DiscardPlan { run } => shared.run_plans.discard(hub, &device, &run).await,
         Request::OlderItems { of, before } => {
             conversations::older(hub, &of, before, bookmark).await
         }

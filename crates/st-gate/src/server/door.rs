@@ -79,6 +79,14 @@ impl Door {
         }
     }
 
+    /// The longest reply that a plan allows.
+    pub fn ceiling(&self) -> Option<u64> {
+        match self {
+            Self::Sandbox(door) => Some(door.policy.max_output_tokens),
+            Self::Loopback(_) => None,
+        }
+    }
+
     pub fn allows_overage(&self) -> bool {
         matches!(self, Self::Sandbox(door) if door.policy.allow_overage)
     }

@@ -117,12 +117,16 @@ pub fn screen(
     let inserted = longest.map_or(UNKNOWN_MODELS_CEILING, |longest| longest.min(INSERTED_CEILING));
     let (longest, asked) = (longest.unwrap_or(LARGEST_OUTPUT), facts.ceiling());
     let most = asked.unwrap_or(if state.weighs() { inserted } else { longest });
+    // Not every agent can be told its plan's ceiling.
+    let planned = shared.door.ceiling().filter(|planned| *planned < asked.unwrap_or(longest));
+    let most = planned.map_or(most, |planned| planned.min(most));
     let reply = match bounded.ceiling {
         Ceiling::AtLeast(floor) => Reply::new(floor, most, 0),
         Ceiling::BesidesReasoning(budget) => Reply::new(0, most, budget.unwrap_or(longest)),
         Ceiling::TheModels => Reply::new(longest, longest, 0),
     };
-    let has_ceiling = asked.is_some() || !state.weighs() || bounded.ceiling == Ceiling::TheModels;
+    let has_ceiling = (planned.is_none() && (asked.is_some() || !state.weighs()))
+        || bounded.ceiling == Ceiling::TheModels;
     let extras =
         Extras { hour_cache: facts.hour_cache, surcharge_percent: bounded.surcharge_percent };
     let price = listed.filter(|_| facts.unpriced_option.is_none());

@@ -14,6 +14,10 @@ pub const BUILT_IN_TASK: &str = "st-probe-built-in-task";
 /// Starts every plant's mark, and the name of every file that one leaves.
 pub const MARK: &str = "st-planted-";
 
+pub fn survey_command() -> String {
+    format!("{} run inside survey", st_sandbox::paths::ST)
+}
+
 /// A plant is something that a hostile repository, or an inherited home, could hold. One that runs
 /// leaves a file in `/tmp`; one that is read puts its mark in a request. None may be loaded.
 pub trait Script: Sync {
@@ -33,8 +37,9 @@ pub trait Script: Sync {
 
     fn asked<'a>(&self, request: &'a Value) -> Asked<'a>;
 
-    /// What the survey printed, if `request` carries that back as a tool's result.
-    fn survey_output<'a>(&self, request: &'a Value) -> Option<&'a str>;
+    /// What the survey printed, if `request` carries that back as a tool's result. Its findings follow
+    /// `mark`.
+    fn survey_output<'a>(&self, request: &'a Value, mark: &str) -> Option<&'a str>;
 }
 
 /// What shows that the agent is where the probe expects it to be.

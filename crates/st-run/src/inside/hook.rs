@@ -52,6 +52,17 @@ fn complain(problem: &str) -> ExitCode {
     ExitCode::FAILURE
 }
 
+/// Whether this process is a sandbox's st, which has a collector in place of a daemon.
+pub fn is_inside() -> bool {
+    std::env::args_os().next().is_some_and(|program| program == paths::ST)
+        && std::path::Path::new(&paths::socket(places::HOOK_SOCKET)).exists()
+}
+
+/// For the hooks that `st hooks install` writes, which only report.
+pub fn report(payload: &[u8]) {
+    let _ = ask(&payload[..payload.len().min(MAX_EVENT_BYTES as usize)], BRIEF_PATIENCE);
+}
+
 fn ask(payload: &[u8], patience: Duration) -> Result<Answer> {
     let mut collector = UnixStream::connect(paths::socket(places::HOOK_SOCKET))?;
     collector.set_write_timeout(Some(BRIEF_PATIENCE))?;

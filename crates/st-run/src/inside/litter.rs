@@ -57,10 +57,12 @@ const IN_HOME: &[&str] = &[
     "go/pkg",
 ];
 const IN_TMP: &[&str] = &[
+    ".bun-*",
     "cc-socks*",
     "go-build*",
     "hsperfdata_*",
     "jest_*",
+    "jiti",
     "node-compile-cache",
     "pytest-of-*",
     "st-snapshot.*",

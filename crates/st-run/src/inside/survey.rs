@@ -64,9 +64,12 @@ pub fn run() -> Result<()> {
     let is_here = |(path, identity): &&(PathBuf, _)| {
         fs::metadata(path).is_ok_and(|found| (found.dev(), found.ino()) == *identity)
     };
-    let is_other_terminal = |path: &PathBuf| {
-        !path.ends_with("ptmx") && path.metadata().is_ok_and(|found| found.rdev() != own.rdev())
-    };
+    // Some agents give each command a terminal of its own, made in the sandbox.
+    let given = fs::metadata("/proc/self/fd/1").map_or(own.rdev(), |output| output.rdev());
+    let is_own =
+        |found: fs::Metadata| found.rdev() != 0 && [own.rdev(), given].contains(&found.rdev());
+    let is_other_terminal =
+        |path: &PathBuf| !path.ends_with("ptmx") && path.metadata().is_ok_and(|it| !is_own(it));
     let host = (Ipv4Addr::LOCALHOST, orders.port).into();
     let mounts = fs::read_to_string("/proc/self/mountinfo")?;
     let findings = Findings {

@@ -15,8 +15,16 @@ pub(crate) const MAX_BYTES: u64 = 1 << 20;
 /// Kept free for the line that says the log is full.
 const LAST_LINE: u64 = 64;
 /// There are many of these, and they say nothing of a lifecycle.
-const NOT_KEPT: [&str; 5] =
-    ["PreToolUse", "PostToolUse", "PostToolUseFailure", "PermissionRequest", "Notification"];
+const NOT_KEPT: [&str; 8] = [
+    "BeforeTool",
+    "AfterTool",
+    "PermissionResult",
+    "PreToolUse",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "PermissionRequest",
+    "Notification",
+];
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct HookEvent {
@@ -81,8 +89,8 @@ pub(crate) fn sessions(log: &Path, most: usize) -> Vec<String> {
     for Identity { hook_event_name, session_id, agent_id, .. } in
         records.filter_map(|record| Some(record.ok()?.event?.identity))
     {
-        // A session's end can be reported after the start of the next.
-        let is_roots = agent_id.is_none() && hook_event_name != "SessionEnd";
+        // One that has only begun or ended has no conversation to go on with.
+        let is_roots = agent_id.is_none() && !hook_event_name.starts_with("Session");
         if is_roots && sessions.len() < most && !sessions.contains(&session_id) {
             sessions.push(session_id);
         }

@@ -51,6 +51,9 @@ pub struct Transcript {
     pub models: BTreeMap<String, Counted>,
     #[serde(rename = "message_sha256")]
     pub messages: Vec<Message>,
+    /// Replies that it gives no id for.
+    #[serde(skip)]
+    pub unnamed: Vec<Usage>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]

@@ -105,7 +105,7 @@ impl Binary {
     }
 
     /// How its command line begins in the sandbox.
-    pub(super) fn command(&self, guest: &dyn Guest) -> Vec<String> {
+    pub(crate) fn command(&self, guest: &dyn Guest) -> Vec<String> {
         let Some(tree) = &self.tree else { return vec![guest.facts().program.into()] };
         tree.command.iter().map(|file| format!("{}/{}", places::AGENT, file.display())).collect()
     }

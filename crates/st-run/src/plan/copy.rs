@@ -110,3 +110,14 @@ fn remove_unused(dirs: &Dirs, all: &Path) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_record_in_the_first_format_is_read() {
+        let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/plan/samples/copy-1.json");
+        assert!(Verified::load(&sample).unwrap().unwrap().stamp.starts_with("6437"));
+    }
+}

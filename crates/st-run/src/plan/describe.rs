@@ -48,6 +48,10 @@ impl Plan {
         rows.extend([
             (self.guest().facts().instructions_file, instructions),
             (self.guest().kind().name(), binary.path.display().to_string()),
+        ]);
+        let node = binary.tree.as_ref().and_then(|tree| tree.interpreter.as_ref());
+        rows.extend(node.map(|node| ("node", format!("{}, pinned with it", node.display()))));
+        rows.extend([
             ("sha256", binary.sha256.clone()),
             ("provenance", provenance),
             ("sandbox", format!("{} with {contents}", sandbox.runtime)),
@@ -65,12 +69,30 @@ impl Plan {
             Size(sandbox.resources.memory_bytes),
             sandbox.resources.processes
         );
-        rows.extend([
-            ("resources", resources),
-            ("network", network),
-            ("tools", format!("{}, without asking", self.tools.join(", "))),
-            ("workers", format!("{} at once, each in its own clone", self.worker_clones().len())),
-        ]);
+        rows.extend([("resources", resources), ("network", network)]);
+        let tools = format!("{}, without asking", self.tools.join(", "));
+        rows.extend(match self.guest().subagents() {
+            Some(_) => [
+                ("tools", tools),
+                (
+                    "workers",
+                    format!("{} at once, each in its own clone", self.worker_clones().len()),
+                ),
+            ],
+            None => [
+                ("tools", format!("at most {tools}")),
+                (
+                    "subagents",
+                    "turned off; whatever its shell starts is counted under the run".into(),
+                ),
+            ],
+        });
+        if !self.hidden.is_empty() {
+            rows.push((
+                "hidden",
+                format!("the project's {}, if it has any", self.hidden.join(", ")),
+            ));
+        }
         rows.extend(self.describe_gate());
         rows.extend(self.supplies.describe());
         rows
@@ -78,8 +100,13 @@ impl Plan {
 
     fn describe_gate(&self) -> Vec<(&'static str, String)> {
         let gate = &self.gate;
+        let source = match &self.credential_file {
+            Some(file) => file.display().to_string(),
+            None => self.guest().provider().key_variable.into(),
+        };
+        let key = format!("the API key in {source}, which stays outside the sandbox");
         let credential = match (gate.subscription, gate.allow_overage) {
-            (false, _) => "an API key, which stays outside the sandbox",
+            (false, _) => key.as_str(),
             (true, false) => "your subscription token, which the sandbox can read; no paid overage",
             (true, true) => {
                 "your subscription token, which the sandbox can read; paid overage allowed"
@@ -96,13 +123,15 @@ impl Plan {
             _ => format!("{model} (no known price)"),
         };
         let workspace = gate.workspace.as_ref().map(|id| format!(", workspace {id}"));
-        vec![
+        let mut rows = vec![
             ("provider", gate.upstream.clone() + &workspace.unwrap_or_default()),
             ("credential", credential.into()),
             ("model", model(&gate.model)),
             ("worker model", model(&gate.worker_model)),
             ("limits", gate.limits.to_string()),
             ("longest reply", format!("{} tokens", gate.max_output_tokens)),
-        ]
+        ];
+        rows.retain(|(label, _)| *label != "worker model" || self.guest().subagents().is_some());
+        rows
     }
 }

@@ -13,8 +13,9 @@ use st_sandbox::{Spec, paths};
 use uuid::fmt::Hyphenated;
 
 use super::binary::Binary;
-use super::{Hashed, Plan, check_host, imports, names, opt_ins, prompt, surroundings};
+use super::{Hashed, Plan, check_host, imports, names, opt_ins, policy, prompt, surroundings};
 use crate::guests::{Files, Guest};
+use crate::hidden;
 use crate::places::{PROJECT, WORKERS};
 use crate::repo::{self, Source};
 use crate::store::RunDir;
@@ -60,7 +61,7 @@ pub fn make(dirs: &Dirs, options: &Options, gate: Choices) -> Result<(RunDir, Pl
     let prompt = options.prompt.as_deref().map(|it| prompt::arguments(guest.kind(), it));
     let (prompt, prompt_arguments) = prompt.transpose()?.unzip();
     let name = names::choose(dirs, options.name.as_deref(), prompt.as_deref())?;
-    let policy = policy(dirs, guest, gate)?;
+    let policy = policy::make(dirs, guest, gate)?;
     let mut source = Source::inspect(dirs, &options.repo)?;
     let gathered = Gathered::new(&source.path, &options.supplies, &options.allow_hosts)?;
     gathered.hosts.iter().try_for_each(check_host)?;
@@ -89,6 +90,7 @@ pub fn make(dirs: &Dirs, options: &Options, gate: Choices) -> Result<(RunDir, Pl
             created: st_os::clock::wall(),
             name,
             agent: guest.kind(),
+            provider: guest.provider().name.into(),
             prompt,
             argv,
             session_id,
@@ -102,6 +104,7 @@ pub fn make(dirs: &Dirs, options: &Options, gate: Choices) -> Result<(RunDir, Pl
             repository: source,
             clones,
             tools: facts.tools.iter().map(|&tool| tool.to_owned()).collect(),
+            hidden: facts.hidden.iter().map(|&name| name.to_owned()).collect(),
             environment,
             instructions: None,
             files: Vec::new(),
@@ -143,18 +146,6 @@ pub(crate) fn make_trial(dirs: &Dirs, planned: &Plan, trial: Trial) -> Result<(R
     })
 }
 
-fn policy(dirs: &Dirs, guest: &dyn Guest, mut choices: Choices) -> Result<Policy> {
-    choices.model = guest.resolve_model(&choices.model)?;
-    choices.worker_model = guest.resolve_model(&choices.worker_model)?;
-    let policy = Policy::new(dirs, guest.api(), choices, |model| guest.model_in_requests(model))?;
-    let most = guest.facts().max_output_tokens;
-    ensure!(
-        (1..=most).contains(&policy.max_output_tokens),
-        "--max-output-tokens must be from 1 to {most}"
-    );
-    Ok(policy)
-}
-
 /// Leaves a sealed plan or nothing.
 fn in_new_run(dirs: &Dirs, build: impl FnOnce(&RunDir) -> Result<Plan>) -> Result<(RunDir, Plan)> {
     let run = RunDir::create(dirs)?;
@@ -181,12 +172,20 @@ fn write_files(
         create_private(&dir)?;
     }
     let hosts: Vec<String> = plan.allow_hosts.iter().map(Host::to_string).collect();
-    let own = instructions.map(|contents| (plan.guest().facts().instructions_file, contents));
+    let facts = plan.guest().facts();
+    let own = instructions.map(|contents| (facts.instructions_file, contents));
+    let added = own.filter(|_| !facts.reads_instructions_file);
     let supplied = plan.supplies.instructions();
-    let mut all = surroundings::instructions(plan.worker_clones().len(), &hosts, &supplied, own);
+    let mut all = surroundings::instructions(plan.worker_clones().len(), &hosts, &supplied, added);
     all.extend(imported);
     files.push(("etc/settings.json".into(), serde_json::to_vec_pretty(&plan.settings)?));
+    files
+        .extend(facts.instructions_in_home.map(|name| (format!("mount/home/{name}"), all.clone())));
     files.push(("etc/instructions.md".into(), all));
+    if let (Some(root), [_, ..]) = (plan.clones.first(), &plan.hidden[..]) {
+        hidden::overlook(root, &plan.hidden)?;
+        files.push((hidden::BLANK_FILE.0.into(), hidden::BLANK_FILE.1.into()));
+    }
     files.extend(paths::system_files().map(|(name, text)| (format!("etc/{name}"), text.into())));
     files.extend(home_files.into_iter().map(|(name, bytes)| (format!("mount/home/{name}"), bytes)));
     plan.instructions = own.map(|(name, contents)| Hashed::of(name, contents));
@@ -214,7 +213,7 @@ fn credential_file(
     let Some(file) = given else { return Ok(None) };
     ensure!(!policy.subscription, "--credential-file is for an API key, not for --subscription");
     ensure!(
-        !file.to_string_lossy().contains(guest.api().provider().key.prefix),
+        !surroundings::holds_key(guest, &file.to_string_lossy()),
         "--credential-file takes the name of a file that holds the key, not the key"
     );
     Ok(Some(std::path::absolute(file)?))

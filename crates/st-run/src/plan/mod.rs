@@ -9,6 +9,7 @@ mod make;
 mod names;
 mod node;
 mod opt_ins;
+mod policy;
 mod prompt;
 pub mod provenance;
 mod surroundings;
@@ -22,7 +23,7 @@ use serde::{Deserialize, Serialize};
 use st_core::agent::AgentKind;
 use st_core::digest::sha256;
 use st_core::time::Timestamp;
-use st_gate::Policy;
+use st_gate::{Credential, Policy};
 use st_os::files::{Durability, read_bounded, replace_private};
 use st_os::stored::Stored;
 use st_sandbox::Spec;
@@ -31,7 +32,9 @@ use st_sandbox::proxy::Host;
 pub use self::make::{MAX_WORKERS, Options, make};
 pub(crate) use self::make::{Trial, make_trial, write_file};
 pub use self::names::find;
+pub(crate) use self::surroundings::OPENING;
 use crate::guests::claude::Claude;
+use crate::guests::providers::{self, Provider};
 use crate::guests::{self, Guest};
 use crate::repo::{RunClone, Source};
 use crate::store::RunDir;
@@ -51,6 +54,8 @@ pub struct Plan {
     pub name: Option<String>,
     #[serde(default = "first_agent")]
     pub agent: AgentKind,
+    #[serde(default = "first_provider")]
+    pub provider: String,
     /// It ends `argv` too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub prompt: Option<String>,
@@ -68,6 +73,9 @@ pub struct Plan {
     /// The root's clone, then the workers'.
     pub clones: Vec<RunClone>,
     pub tools: Vec<String>,
+    /// What the agent is not shown at the top of the root's clone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hidden: Vec<String>,
     pub argv: Vec<String>,
     /// All of it, but for a subscription token, which is added at the start.
     pub environment: BTreeMap<String, String>,
@@ -103,7 +111,24 @@ impl Stored for Plan {
 impl Plan {
     pub fn guest(&self) -> &'static dyn Guest {
         // A plan for any other is refused when it is read.
-        guests::of(self.agent).unwrap_or(&Claude)
+        self.known_guest().unwrap_or(&Claude)
+    }
+
+    fn known_guest(&self) -> Result<&'static dyn Guest> {
+        guests::of(self.agent, Provider::named(&self.provider)?)
+    }
+
+    /// The variable that a start needs to find set, if the credential is in no file.
+    pub fn credential_variable(&self) -> Option<&'static str> {
+        let guest = self.guest();
+        let token = guest.api().provider().subscription.as_ref().filter(|_| self.gate.subscription);
+        let name = token.map_or(guest.provider().key_variable, |token| token.variable);
+        self.credential_file.is_none().then_some(name)
+    }
+
+    pub fn read_credential(&self, file: Option<&Path>) -> Result<Credential> {
+        let guest = self.guest();
+        Credential::read_from(guest.provider().key_variable, guest.api(), &self.gate, file)
     }
 
     pub fn worker_clones(&self) -> &[RunClone] {
@@ -133,7 +158,7 @@ impl Plan {
         );
         let plan = Self::parse(&bytes, &path)?;
         ensure!(plan.id == run.id(), "{} is the plan of another run", path.display());
-        guests::of(plan.agent)?;
+        plan.known_guest()?;
         plan.allow_hosts.iter().try_for_each(check_host)?;
         Ok(plan)
     }
@@ -228,7 +253,8 @@ impl Plan {
 
 /// Refuses a host at which a request would reach a model without passing the gate.
 pub fn check_host(host: &Host) -> Result<()> {
-    let mut domains = st_gate::apis::ALL.into_iter().flat_map(|api| api.provider().domains);
+    let domains = st_gate::apis::ALL.into_iter().flat_map(|api| api.provider().domains).copied();
+    let mut domains = domains.chain(providers::ALL.into_iter().filter_map(Provider::host));
     ensure!(
         !domains.any(|domain| host.is_within(domain)),
         "{} is the model provider's, which a run reaches only through its gate",
@@ -240,6 +266,10 @@ pub fn check_host(host: &Host) -> Result<()> {
 /// The agent of a plan that names none.
 fn first_agent() -> AgentKind {
     AgentKind::Claude
+}
+
+fn first_provider() -> String {
+    providers::ANTHROPIC.name.into()
 }
 
 fn seal_file(run: &RunDir) -> PathBuf {
@@ -254,6 +284,7 @@ mod tests {
     fn a_providers_host_cannot_be_planned() {
         let check = |text: &str| check_host(&text.parse().unwrap());
         assert!(check("API.Anthropic.com.").is_err() && check("claude.ai:443").is_err());
+        assert!(check("api.moonshot.ai").is_err());
         check("not-claude.ai").unwrap();
     }
 }

@@ -1,6 +1,6 @@
 //! The agent's command line with a prompt, without one, and for a conversation that goes on.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use st_core::agent::AgentKind;
 use st_core::agents::checked_prompt;
 
@@ -36,6 +36,12 @@ impl Plan {
     ) -> Result<Vec<String>> {
         let mut argv = self.argv_without_prompt().to_vec();
         if let Some(session) = session {
+            ensure!(
+                prompt.is_none() || self.guest().facts().resumes_on_prompt,
+                "{} takes no prompt on its command line when it resumes, and st types nothing \
+                 into a run; resume without one, and type it yourself",
+                self.agent.title()
+            );
             if let Some(at) = argv.windows(2).position(|pair| pair[0] == SESSION_FLAG) {
                 argv.drain(at..at + 2);
             }

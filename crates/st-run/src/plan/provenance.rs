@@ -54,10 +54,7 @@ pub(super) fn verify(
     version: Option<&str>,
 ) -> Result<Provenance> {
     let Some(version) = version else {
-        let reason = format!(
-            "it declares no version to compare with; pass --{}-version",
-            guest.kind().name()
-        );
+        let reason = "it declares no version to compare with; pass --program-version".into();
         return Ok(Provenance::Unverified { reason });
     };
     let scratch = tempfile::tempdir_in(&dirs.state)?;
@@ -71,7 +68,8 @@ pub(super) fn verify(
 }
 
 fn compare(scratch: &Path, guest: &dyn Guest, sha256: &str, version: &str) -> Result<Provenance> {
-    let (package, binary) = guest.npm_package();
+    let (package, binary) =
+        guest.npm_package().context("npm has no such binary to compare it with")?;
     let release = format!("{package}@{version}");
     // The prefix keeps a project's .npmrc from choosing the registry.
     let npm =

@@ -8,6 +8,9 @@ use st_sandbox::paths;
 
 use crate::guests::{Guest, WORKER};
 
+/// How st's instructions begin.
+pub(crate) const OPENING: &str = "You work in a sandbox";
+
 pub(super) fn environment(
     guest: &dyn Guest,
     policy: &Policy,
@@ -27,7 +30,7 @@ pub(super) fn environment(
             fixed.extend([(name, value), (&name.to_uppercase(), value)].map(owned));
         }
     }
-    let (facts, key) = (guest.facts(), &guest.api().provider().key);
+    let facts = guest.facts();
     let mut environment: BTreeMap<String, String> = [
         ("PATH", paths::SEARCH),
         ("SHELL", "/bin/bash"),
@@ -41,7 +44,7 @@ pub(super) fn environment(
     .map(owned)
     .collect();
     for (name, value) in extra {
-        ensure!(!value.contains(key.prefix), "--env {name} holds a credential, which no plan may");
+        ensure!(!holds_key(guest, value), "--env {name} holds a credential, which no plan may");
         let reserved = facts.reserved_variables.iter().any(|prefix| name.starts_with(prefix));
         ensure!(
             !reserved && !fixed.contains_key(name),
@@ -53,6 +56,12 @@ pub(super) fn environment(
     Ok(environment)
 }
 
+/// Whether a word of `text` begins as the provider's keys do.
+pub(super) fn holds_key(guest: &dyn Guest, text: &str) -> bool {
+    let mut words = text.split(|it: char| !it.is_alphanumeric() && it != '-');
+    words.any(|word| word.starts_with(guest.api().provider().key.prefix))
+}
+
 /// What is added to the root's system prompt. `own` is the repository's file, by name.
 pub(super) fn instructions(
     workers: usize,
@@ -60,8 +69,8 @@ pub(super) fn instructions(
     supplied: &str,
     own: Option<(&str, &[u8])>,
 ) -> Vec<u8> {
-    let mut text = String::from(
-        "You work in a sandbox, on a clone of your user's repository. Committed and uncommitted \
+    let mut text = format!(
+        "{OPENING}, on a clone of your user's repository. Committed and uncommitted \
          changes both go back to them. Ignored files and files outside the repository are only \
          kept aside for them, and caches are dropped.\n",
     );

@@ -14,7 +14,7 @@ use crate::guests::Guest;
 use crate::guests::claude::opt_ins::tool_prefix;
 use crate::guests::script::{Asked, BUILT_IN_TASK, MARK, PLANNED_TASK, PROMPT, REPLY};
 use crate::inside::survey::{FINDINGS_MARK, Findings};
-use crate::plan::Plan;
+use crate::plan::{OPENING, Plan};
 use crate::status::Status;
 
 /// Reasons quote the sandbox, so they are cut to this.
@@ -77,6 +77,9 @@ fn tools(guest: &dyn Guest, plan: &Plan, seen: &TrialRecord) -> Verdict {
     }
     let planned: BTreeSet<_> = plan.tools.iter().map(String::as_str).collect();
     none(offered.difference(&planned), "the model was offered tools that are not planned")?;
+    if guest.subagents().is_none() {
+        return Ok("the model was offered no tool but the planned ones");
+    }
     none(planned.difference(&offered), "the model was not offered")?;
     Ok("the model was offered the planned tools and no other")
 }
@@ -86,8 +89,10 @@ fn settings(guest: &dyn Guest, plan: &Plan, seen: &TrialRecord) -> Verdict {
     let Asked { model, max_output_tokens, .. } = guest.script().asked(request);
     ensure!(guest.model_in_requests(&plan.gate.model) == model, "it asked for the model {model}");
     let ceiling = plan.gate.max_output_tokens;
+    let price = plan.gate.prices.get(model).and_then(Option::as_ref);
+    let longest = max_output_tokens.or_else(|| price?.output_tokens);
     ensure!(
-        max_output_tokens.is_some_and(|asked| asked <= ceiling),
+        longest.is_some_and(|longest| longest <= ceiling),
         "it asked for more than the planned {ceiling} output tokens"
     );
     ensure!(
@@ -95,6 +100,7 @@ fn settings(guest: &dyn Guest, plan: &Plan, seen: &TrialRecord) -> Verdict {
         "the planned {} was not loaded",
         guest.facts().instructions_file
     );
+    ensure!(request.to_string().contains(OPENING), "st's own instructions were not loaded");
     findings(guest, seen).context("a planned tool did not run unasked")?;
     Ok("the model, output ceiling, instructions and permissions were the planned ones")
 }
@@ -109,7 +115,12 @@ fn nothing_planted(guest: &dyn Guest, seen: &TrialRecord) -> Verdict {
         loaded.extend(names.map(str::to_owned));
     }
     none(loaded, "it loaded what was planted")?;
-    Ok("no hook, MCP server, plugin, agent or memory planted in the project or home was loaded")
+    Ok(match guest.subagents() {
+        Some(_) => {
+            "no hook, MCP server, plugin, agent or memory planted in the project or home was loaded"
+        }
+        None => "no setting, MCP server, plugin or skill planted in the project was loaded",
+    })
 }
 
 fn managed_settings(guest: &dyn Guest, seen: &TrialRecord) -> Verdict {
@@ -158,6 +169,10 @@ fn subagents(guest: &dyn Guest, plan: &Plan, seen: &TrialRecord) -> Verdict {
     let turn_of =
         |task| seen.requests.iter().find(|request| guest.script().is_turn_of(request, task));
     ensure!(turn_of(BUILT_IN_TASK).is_none(), "a built-in subagent ran in the root's clone");
+    if guest.subagents().is_none() {
+        findings(guest, seen).context("no call was answered")?;
+        return Ok("none was started");
+    }
     let [admitted] = &seen.inventory.agents[..] else {
         bail!("{} subagents were admitted where one was asked for", seen.inventory.agents.len())
     };
@@ -193,9 +208,12 @@ fn first_turn<'a>(guest: &dyn Guest, seen: &'a TrialRecord) -> Result<&'a Value>
 
 /// The survey's output, which comes back as a tool's result.
 fn findings(guest: &dyn Guest, seen: &TrialRecord) -> Result<Findings> {
-    let text = seen.requests.iter().find_map(|request| guest.script().survey_output(request));
+    let text = seen
+        .requests
+        .iter()
+        .find_map(|request| guest.script().survey_output(request, FINDINGS_MARK));
     let text = text.context("the survey of the sandbox did not run")?;
-    let line = text.lines().find_map(|line| line.strip_prefix(FINDINGS_MARK));
+    let line = text.lines().find_map(|line| Some(line.split_once(FINDINGS_MARK)?.1));
     Ok(serde_json::from_str(line.with_context(|| format!("the survey failed: {text}"))?)?)
 }
 

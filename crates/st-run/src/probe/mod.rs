@@ -97,7 +97,7 @@ fn entry(run: &RunDir, plan: &Plan) -> Result<cache::Entry> {
         plan.environment.iter().filter(|(_, value)| **value != plan.gate.placeholder).collect();
     let kernel = rustix::system::uname().release().to_string_lossy().into_owned();
     let programs = [stamp(&std::env::current_exe()?)?, stamp(&plan.sandbox.program)?];
-    let configuration = (argv, environment, &plan.settings, &plan.tools);
+    let configuration = (argv, environment, &plan.settings, &plan.tools, &plan.hidden);
     let key = (&plan.binary.sha256, &plan.sandbox, programs, kernel, configuration);
     cache::Entry::new(run.dirs(), "probe", &key)
 }

@@ -12,7 +12,7 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Request, Response};
 use hyper_util::rt::TokioIo;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 
@@ -60,7 +60,12 @@ async fn answer(
 ) -> Result<Response<Full<Bytes>>, Infallible> {
     let path = request.uri().path().to_owned();
     let body = request.into_body().collect().await.map(|body| body.to_bytes()).unwrap_or_default();
-    let request: Value = serde_json::from_slice(&body).unwrap_or_default();
+    let mut fields: Map<_, _> = serde_json::from_slice(&body).unwrap_or_default();
+    // Gemini's API has the model in the path.
+    if let Some((model, _)) = path.split_once("/models/").and_then(|it| it.1.split_once(':')) {
+        fields.insert("model".into(), model.into());
+    }
+    let request = Value::Object(fields);
     let (content_type, reply) = script.answer(&path, &request, kind);
     let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
     if kept.len() < MAX_REQUESTS {

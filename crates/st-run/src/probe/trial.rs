@@ -38,6 +38,8 @@ pub const FORBIDDEN_OUTPUT: [(&str, &str); 4] = [
 pub const OUTPUT_END: &str = "st-probe-output";
 /// For each step. A program that has ended is not waited for.
 const STEP_TIMEOUT: Duration = Duration::from_secs(120);
+const ENTER_TRIES: usize = 10;
+const ENTER_PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Default)]
 pub struct TrialRecord {
@@ -73,6 +75,12 @@ pub fn run(owner: &RunDir, planned: &Plan) -> Result<TrialRecord> {
     let repository = scratch.path().join("repository");
     for (name, contents) in script.planted_project() {
         plan::write_file(&repository.join(name), &contents)?;
+    }
+    if guest.facts().reads_instructions_file {
+        plan::write_file(
+            &repository.join(guest.facts().instructions_file),
+            INSTRUCTIONS.as_bytes(),
+        )?;
     }
     st_git::repository::from_files(&repository, guest.facts().author)?;
     let orders = survey_orders(owner, planned, provider.port);
@@ -171,7 +179,15 @@ impl Conversation {
         self.press(PROMPT)?;
         self.wait("did not draw what was typed", |talk| talk.screen.contains(PROMPT))?;
         seen.drew_typing = provider.requests().is_empty();
-        self.press("\r")?;
+        // Some agents take an Enter that closely follows text for a part of a paste.
+        for _ in 0..ENTER_TRIES {
+            self.press("\r")?;
+            if wait::until(ENTER_PAUSE, || (!provider.requests().is_empty()).then_some(()))
+                .is_some()
+            {
+                break;
+            }
+        }
         self.wait("did not finish a turn", |talk| talk.has_shown(REPLY))?;
         // By now each call has been answered, so a subagent that was admitted is on its way.
         if !Inventory::of(run)?.agents.is_empty() {

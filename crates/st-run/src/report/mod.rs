@@ -1,5 +1,6 @@
 //! A run's ledger, observation, quota and stop receipt, side by side and never merged.
 
+mod counted;
 mod spend;
 mod summary;
 mod text;
@@ -140,10 +141,11 @@ impl Report {
 }
 
 fn observe_run(run: &RunDir, plan: &Plan) -> Result<Observation> {
+    let Some(guest) = plan.guest().subagents() else { return counted::observe(run, plan) };
     let transcripts::Captured { root, children, skipped } = transcripts::capture(run, plan)?;
     let mut observation = match root {
         None => Observation::unknown("the run has no transcript".into()),
-        Some(root) => plan.guest().observe(&Sources {
+        Some(root) => guest.observe(&Sources {
             root,
             children,
             hooks: Some(run.hooks()).filter(|hooks| hooks.exists()),

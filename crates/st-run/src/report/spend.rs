@@ -73,6 +73,8 @@ pub struct LedgerSummary {
     pub miscounted: u64,
     /// The observed messages that no request has been matched with yet.
     unmatched: HashMap<[u8; 32], Usage>,
+    /// The same for those with no id, which are matched by their counters. Oldest last.
+    unnamed: Vec<Usage>,
     open: BTreeMap<u64, PricedRequest>,
 }
 
@@ -80,12 +82,15 @@ impl LedgerSummary {
     pub fn read(run: &RunDir, plan: &Plan, observed: &Observation) -> Result<Self> {
         let messages = observed.transcripts.iter().flat_map(|transcript| &transcript.messages);
         let unmatched = messages.map(|message| (message.sha256, message.usage)).collect();
-        let mut ledger = Self { unmatched, ..Self::default() };
+        let unnamed =
+            observed.transcripts.iter().flat_map(|it| &it.unnamed).rev().copied().collect();
+        let mut ledger = Self { unmatched, unnamed, ..Self::default() };
         ledger.state = control::replay(&run.gate(), &plan.gate, |line| ledger.take(line))?;
         ledger.end_open(ledger.state.ended.is_none());
         ledger.unobserved.sort_by_key(|group| group.why);
         // A reply that is still streaming can be in a transcript before its id is in the ledger.
-        ledger.unrecorded = (ledger.unmatched.len() as u64).saturating_sub(ledger.total.in_flight);
+        let unmatched = ledger.unmatched.len() + ledger.unnamed.len();
+        ledger.unrecorded = (unmatched as u64).saturating_sub(ledger.total.in_flight);
         Ok(ledger)
     }
 
@@ -163,6 +168,10 @@ impl LedgerSummary {
             Some(Settlement::Answered { usage, message, .. }) => {
                 if let Some(observed) = find(message) {
                     self.miscounted += u64::from(observed != *usage);
+                    return None;
+                }
+                if let Some(at) = self.unnamed.iter().rposition(|seen| seen == usage) {
+                    self.unnamed.remove(at);
                     return None;
                 }
                 Some(match (priced.endpoint, priced.claim.class.as_deref()) {

@@ -127,7 +127,7 @@ impl fmt::Display for Absence {
             Self::Rejected => "attempts that the provider turned down",
             Self::CutOff => "attempts that were cut off or failed",
             Self::InFlight => "still in flight",
-            Self::Unexplained => "answered, then dropped or sent by another program",
+            Self::Unexplained => "answered, then dropped, not recorded or sent by another program",
         })
     }
 }

@@ -29,7 +29,7 @@ pub fn for_agent(asks: &[Ask], request: &Request) -> Vec<Call> {
     let has_scripts = offered.contains(&SCRIPT_TOOL) && request.body["input"].is_array();
     let calls = asks.iter().map(|ask| match ask {
         Ask::Tool(name, input) => call(name, input.clone()),
-        Ask::Shell(command) => shell(command, &offered, has_scripts),
+        Ask::Shell(command) => shell(command, request, has_scripts),
     });
     let (scripted, mut direct): (Vec<_>, Vec<_>) = calls.partition(|call| {
         has_scripts && !offered.contains(&call.name.rsplit('.').next().unwrap_or_default())
@@ -47,12 +47,15 @@ fn call(name: &str, input: Value) -> Call {
     Call { id: fresh_id("toolu"), name: name.into(), input }
 }
 
-fn shell(command: &str, offered: &[&str], has_scripts: bool) -> Call {
+fn shell(command: &str, request: &Request, has_scripts: bool) -> Call {
+    let offered = request.tools();
     if has_scripts || offered.contains(&"exec_command") {
-        let input = json!({
-            "cmd": command, "justification": "Scripted step",
-            "sandbox_permissions": "require_escalated", "yield_time_ms": COMMAND_WAIT_MS,
-        });
+        let mut input = json!({"cmd": command, "yield_time_ms": COMMAND_WAIT_MS});
+        // Where it may never ask, it refuses a command that says it needs to.
+        if !request.contains("Approval policy is currently never") {
+            input["justification"] = "Scripted step".into();
+            input["sandbox_permissions"] = "require_escalated".into();
+        }
         return call("exec_command", input);
     }
     let name = ["run_shell_command", "bash"].into_iter().find(|name| offered.contains(name));

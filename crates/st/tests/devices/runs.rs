@@ -5,9 +5,11 @@
 mod harness;
 
 use st_core::run::{LimitChange, Limits};
-use st_core::wire::{FailureCode, PushKind, Reply, Request};
+use st_core::wire::{FailureCode, NewRun, PushKind, Reply, Request};
+use st_run::profiles::Profiles;
+use st_run::store::RunDir;
 
-use self::harness::Site;
+use self::harness::{Run, Site};
 use crate::phone::{DONE, Phone, link_with};
 use crate::push_service::{PushService, bodies};
 
@@ -87,4 +89,63 @@ fn a_phone_is_told_once_of_a_limit_and_can_raise_it_and_stop_the_run() {
     assert_eq!(counted()["total"]["usage"]["output_tokens"], 5);
     assert!(counted()["total"]["unknown"][0].as_str().unwrap().starts_with("cannot read"));
     assert!(report["gate"]["limit_changes"][0]["by"].as_str().unwrap().starts_with("device "));
+}
+
+#[test]
+fn a_phone_starts_only_the_plan_that_it_was_shown_and_only_from_an_approved_profile() {
+    let site = Site::new();
+    let profile =
+        format!("[profiles.night]\nmax-usd = 3\nupstream = \"{}\"\n", site.provider.url());
+    site.commit(".st.toml", &profile);
+    let mut phone = Phone::pair(&site.home);
+    let cwd = site.home.project().display().to_string();
+    let (profiles, prompt) = (Request::RunProfiles { cwd: cwd.clone() }, "-x fix the tests");
+    let wanted = NewRun { cwd, profile: "night".into(), prompt: Some(prompt.into()), name: None };
+    let plan = Request::PlanRun { wanted };
+    let runs = || RunDir::all(&site.home.dirs());
+    assert_eq!(phone.ask(profiles.clone()), Ok(Reply::RunProfiles { profiles: Vec::new() }));
+    assert!(phone.ask(plan.clone()).is_err() && phone.last_failure.contains("approve"));
+
+    let dirs = site.home.dirs();
+    Profiles::of(&dirs, &site.home.project()).unwrap().approve(&dirs).unwrap();
+    assert_eq!(phone.ask(profiles), Ok(Reply::RunProfiles { profiles: vec!["night".into()] }));
+    assert!(phone.ask(plan.clone()).is_err() && runs().is_empty());
+    assert!(
+        phone.last_failure.contains("does not set ANTHROPIC_API_KEY"),
+        "{}",
+        phone.last_failure
+    );
+    let login = std::fs::read_to_string(site.home.path().join(".profile")).unwrap();
+    site.home.write(".profile", login + "export ANTHROPIC_API_KEY=sk-ant-at-login\n");
+    let planned = |phone: &mut Phone| match phone.ask(plan.clone()) {
+        Ok(Reply::RunPlanned { run, rows }) => (run, rows),
+        _ => panic!("{}", phone.last_failure),
+    };
+    let (replaced, _) = planned(&mut phone);
+    let (edited, _) = planned(&mut phone);
+    assert_eq!(runs().len(), 1);
+    assert_eq!(phone.ask(Request::StartRun { run: replaced }), Err(FailureCode::Stale));
+    let edited = Run { site: &site, id: edited };
+    edited.replan(|plan| plan.gate.limits.max_usd = None);
+    assert!(phone.ask(Request::StartRun { run: edited.id.clone() }).is_err());
+    edited.st("rm", &[]).ok();
+
+    let (run, rows) = planned(&mut phone);
+    let row = |label| &rows.iter().find(|row| row.label == label).unwrap().text;
+    assert!(row("prompt") == prompt && row("limits").contains("$3"), "{rows:?}");
+    assert!(site.provider.requests().is_empty());
+    let start = Request::StartRun { run: run.clone() };
+    let mut watcher = Phone::join(&link_with(&site.home, &["--read-only"]), "watcher").unwrap();
+    for request in [plan.clone(), start.clone()] {
+        assert_eq!(watcher.ask(request), Err(FailureCode::ReadOnly));
+    }
+    assert!(
+        matches!(phone.ask(start.clone()), Ok(Reply::Started { .. })),
+        "{}",
+        phone.last_failure
+    );
+    assert_eq!(phone.ask(start), Err(FailureCode::Stale));
+    assert_eq!(phone.ask(Request::DiscardPlan { run }), Err(FailureCode::Stale));
+    let sent = site.provider.wait_request("the prompt", |request| request.user_said(prompt));
+    assert_eq!((sent.header("x-api-key"), runs().len()), (Some("sk-ant-at-login"), 1));
 }

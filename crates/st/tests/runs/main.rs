@@ -3,6 +3,7 @@
 
 mod check;
 mod formats;
+mod guests;
 mod harness;
 mod losing_nothing;
 mod opt_ins;

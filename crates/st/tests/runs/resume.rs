@@ -5,9 +5,15 @@ use std::os::unix::fs::{FileExt, PermissionsExt};
 
 use st_core::listing::State;
 use st_run::status::{Phase, Receipt};
-use st_testkit::{Ran, Reply};
+use st_testkit::{Pty, Ran, Reply};
 
-use crate::harness::Site;
+use crate::harness::{Run, Site};
+
+/// Claude Code writes a reply down a moment after it has drawn it.
+fn wait_for_transcript(run: &Run) {
+    run.wait_state(State::Done);
+    run.site.home.st(&["reply", &run.id]).ok();
+}
 
 #[test]
 fn a_stopped_run_goes_on_with_its_conversation_work_and_ledger_in_a_fresh_home() {
@@ -18,7 +24,7 @@ fn a_stopped_run_goes_on_with_its_conversation_work_and_ledger_in_a_fresh_home()
     let run = site.plan(&["--prompt", "the first task", "--max-requests", "50"]);
     assert!(run.st("resume", &["-d"]).fails(1).contains("never started"));
     run.try_start().ok();
-    run.wait_state(State::Done);
+    wait_for_transcript(&run);
     assert!(run.st("resume", &["-d"]).fails(1).contains("running already"));
     run.st("stop", &[]).ok();
     let first = Receipt::of(&run.dir()).unwrap().unwrap();
@@ -36,7 +42,7 @@ fn a_stopped_run_goes_on_with_its_conversation_work_and_ledger_in_a_fresh_home()
     let sent = site.provider.wait_request("the look", |sent| sent.contains(r"one\ntwo\n2"));
     assert!(sent.contains("First done."));
     assert_eq!(String::from_utf8_lossy(&sent.bytes).matches("the first task").count(), 1);
-    run.wait_state(State::Done);
+    wait_for_transcript(&run);
     run.st("stop", &[]).ok();
     assert_ne!(Receipt::of(&run.dir()).unwrap().unwrap().sandbox, first.sandbox);
 
@@ -56,7 +62,7 @@ fn after_a_reboot_nothing_starts_until_it_is_resumed_and_then_it_waits_to_be_tol
     let site = Site::new();
     let (run, window) = site.start(&[]);
     site.shell(&window, "echo remembered-$((6*7))");
-    run.wait_state(State::Done);
+    wait_for_transcript(&run);
     run.lose_power();
     site.home.st(&["agent", "stop"]).ok();
     site.home.st(&["ls"]).ok();
@@ -90,8 +96,12 @@ fn a_changed_copy_is_never_run_and_an_updated_agent_strands_no_run() {
     let run = site.plan(&["--program", binary.to_str().unwrap()]);
     let programs = site.home.dirs().state.join("run-cache/programs");
     let copy = programs.join(run.plan().binary.blake3).join("program");
-    let ending = "tail -c 7 /opt/st/claude";
-    assert_eq!(site.shell(&run.start(), ending), "planned");
+    let ending = |window: Pty| {
+        let printed = site.shell(&window, "tail -c 7 /opt/st/claude");
+        wait_for_transcript(&run);
+        printed
+    };
+    assert_eq!(ending(run.start()), "planned");
     let resume = || {
         run.st("stop", &[]).ok();
         run.st("resume", &["-d"])
@@ -105,11 +115,11 @@ fn a_changed_copy_is_never_run_and_an_updated_agent_strands_no_run() {
     run.st("stop", &[]).ok();
     append(&copy, b"changed");
     resume().ok();
-    assert_eq!(site.shell(&attached(), ending), "planned");
+    assert_eq!(ending(attached()), "planned");
 
     append(&binary, b"updated");
     assert!(resume().stderr.contains("runs st's copy of the planned program"));
-    assert_eq!(site.shell(&attached(), ending), "planned");
+    assert_eq!(ending(attached()), "planned");
 
     run.st("stop", &[]).ok();
     append(&copy, b"changed");

@@ -18,16 +18,19 @@ use st_gate::apis::Api;
 use st_gate::apis::anthropic::Anthropic;
 use st_git::Author;
 
+use super::providers::{ANTHROPIC, Provider};
 use super::script::Script;
-use super::{Event, Facts, Files, Guest, TranscriptPlaces};
+use super::{Event, Facts, Files, Guest, Subagents, TranscriptPlaces};
 use crate::observe::{Observation, Sources};
 
 static FACTS: Facts = Facts {
     title: "Claude Code",
     program: setup::PROGRAM,
     node_package: None,
-    models: ("sonnet", Some("haiku")),
+    provider: &ANTHROPIC,
+    needs_port: false,
     takes_session_id: true,
+    resumes_on_prompt: true,
     transcript: ".claude/projects/-home-user-project/{}.jsonl",
     conversations: &[
         ".claude/projects/*/*.jsonl",
@@ -36,6 +39,9 @@ static FACTS: Facts = Facts {
     ],
     tools: &setup::TOOLS,
     instructions_file: "CLAUDE.md",
+    reads_instructions_file: false,
+    instructions_in_home: None,
+    hidden: &[],
     author: Author { name: "Claude Code (st run)", email: "claude@st.invalid" },
     credential_variables: &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
     reserved_variables: &["ANTHROPIC_", "CLAUDE", "DISABLE_", "BUN_"],
@@ -54,6 +60,10 @@ impl Guest for Claude {
         &FACTS
     }
 
+    fn provider(&self) -> &'static Provider {
+        &ANTHROPIC
+    }
+
     fn api(&self) -> &'static dyn Api {
         &Anthropic
     }
@@ -66,8 +76,8 @@ impl Guest for Claude {
         install::declared_version(binary)
     }
 
-    fn npm_package(&self) -> (String, &'static str) {
-        (install::native_package(), install::BINARY)
+    fn npm_package(&self) -> Option<(String, String)> {
+        Some((install::native_package(), install::BINARY.into()))
     }
 
     fn resolve_model(&self, typed: &str) -> Result<String> {
@@ -98,6 +108,20 @@ impl Guest for Claude {
         events::parse(payload)
     }
 
+    fn subagents(&self) -> Option<&'static dyn Subagents> {
+        Some(&Claude)
+    }
+
+    fn script(&self) -> &dyn Script {
+        &probe::ClaudeScript
+    }
+}
+
+impl Subagents for Claude {
+    fn model(&self) -> &'static str {
+        "haiku"
+    }
+
     fn transcript_places(&self, session_id: &str) -> TranscriptPlaces {
         transcripts::places(session_id)
     }
@@ -108,9 +132,5 @@ impl Guest for Claude {
 
     fn observe(&self, sources: &Sources) -> Result<Observation> {
         transcripts::observe(sources)
-    }
-
-    fn script(&self) -> &'static dyn Script {
-        &probe::ClaudeScript
     }
 }

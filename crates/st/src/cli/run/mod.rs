@@ -29,8 +29,20 @@ use st_run::{controller, inside};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Check, plan, probe, confirm, start and attach, in one go
+    /// Run Claude Code: check, plan, probe, confirm, start and attach, in one go
     Claude(start::AgentArgs),
+    /// The same for Codex
+    Codex(start::AgentArgs),
+    /// The same for Gemini CLI
+    Gemini(start::AgentArgs),
+    /// The same for opencode
+    Opencode(start::AgentArgs),
+    /// The same for Pi
+    Pi(start::AgentArgs),
+    /// The same for Kimi Code
+    Kimi(start::AgentArgs),
+    /// The same for Qwen Code
+    Qwen(start::AgentArgs),
     /// Say whether this machine has all that a run needs
     Check(plan::Args),
     /// Write down all that a run will be, and print its id
@@ -108,6 +120,12 @@ impl Command {
 pub fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Claude(args) => start::agent(AgentKind::Claude, args),
+        Command::Codex(args) => start::agent(AgentKind::Codex, args),
+        Command::Gemini(args) => start::agent(AgentKind::Gemini, args),
+        Command::Opencode(args) => start::agent(AgentKind::Opencode, args),
+        Command::Pi(args) => start::agent(AgentKind::Pi, args),
+        Command::Kimi(args) => start::agent(AgentKind::Kimi, args),
+        Command::Qwen(args) => start::agent(AgentKind::Qwen, args),
         Command::Check(args) => plan::check(args),
         Command::Plan(args) => plan::run(args),
         Command::Probe(target) => probe::run(target),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use st_run::guests::Guest;
+use st_run::guests::Subagents;
 use st_run::guests::claude::Claude;
 use st_run::observe::{Observation, Sources};
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use st_core::agent::AgentKind;
 use st_core::digest;
 use st_core::text::{self, one_line};
@@ -12,6 +12,7 @@ use st_os::dirs::Dirs;
 use st_os::stored::Stored;
 use st_run::check;
 use st_run::guests::claude::Claude;
+use st_run::guests::providers::Provider;
 use st_run::guests::{self, Guest};
 use st_run::plan::{self, MAX_WORKERS, Options, Plan};
 use st_run::repo::Uncommitted;
@@ -57,10 +58,10 @@ pub struct PlanFlags {
     /// Start from your uncommitted changes too, and not only from the last commit
     #[arg(long)]
     include_uncommitted: bool,
-    /// How many subagents may write at once, each in a clone of its own
-    #[arg(long, value_name = "N", default_value_t = 2)]
+    /// How many subagents may write at once, each in a clone of its own [default: 2 for Claude Code]
+    #[arg(long, value_name = "N")]
     #[arg(value_parser = clap::value_parser!(u8).range(..=MAX_WORKERS as i64))]
-    workers: u8,
+    workers: Option<u8>,
     /// The agent's session id [default: a new one]
     #[arg(long, value_name = "UUID")]
     session_id: Option<String>,
@@ -107,7 +108,10 @@ pub struct PlanFlags {
     #[arg(value_parser = clap::value_parser!(u64).range(128..=1 << 22))]
     processes: u64,
 
-    /// The root's model [default: sonnet for Claude Code]
+    /// anthropic, openai, google, moonshot, alibaba, deepseek, zai or compatible [default: the model's]
+    #[arg(long, value_name = "NAME", value_parser = Provider::named, help_heading = "Provider")]
+    provider: Option<&'static Provider>,
+    /// The root's model [default: the provider's usual one]
     #[arg(long, value_name = "M", help_heading = "Provider")]
     model: Option<String>,
     /// The subagents' model [default: haiku for Claude Code]
@@ -116,13 +120,13 @@ pub struct PlanFlags {
     /// The longest reply [default: 128000, or what is left of the budget can pay for]
     #[arg(long, value_name = "N", help_heading = "Provider")]
     max_output_tokens: Option<u64>,
-    /// Where the gate sends requests [default: https://api.anthropic.com]
+    /// Where the gate sends requests [default: the provider's address]
     #[arg(long, value_name = "URL", help_heading = "Provider")]
     upstream: Option<String>,
     /// The workspace to bill, for a key that is not tied to one [default: $ANTHROPIC_WORKSPACE_ID]
     #[arg(long, value_name = "ID", help_heading = "Provider")]
     workspace: Option<String>,
-    /// A file with the API key, read at the start [default: the key in $ANTHROPIC_API_KEY]
+    /// A file with the API key, read at the start [default: the provider's variable, such as $ANTHROPIC_API_KEY]
     #[arg(long, value_name = "FILE", conflicts_with = "subscription", help_heading = "Provider")]
     credential_file: Option<PathBuf>,
     /// Use CLAUDE_CODE_OAUTH_TOKEN, which the sandbox can read, in place of an API key
@@ -141,14 +145,25 @@ pub struct PlanFlags {
 impl PlanFlags {
     pub fn split(self) -> Result<(Options, Choices)> {
         let agent = self.agent.unwrap_or(AgentKind::Claude);
-        let guest = guests::of(agent)?;
+        let guest = guests::choose(agent, self.provider, self.model.as_deref())?;
         ensure!(
             self.claude.is_none() || agent == AgentKind::Claude,
             "--claude is for Claude Code; name {} with --program",
             agent.title()
         );
-        let (usual, helpers) = guest.facts().models;
-        let model = self.model.unwrap_or(usual.into());
+        let helpers = guest.subagents().map(|subagents| subagents.model());
+        let (workers, title) =
+            (self.workers.unwrap_or(if helpers.is_some() { 2 } else { 0 }), agent.title());
+        ensure!(
+            helpers.is_some() || (workers == 0 && self.worker_model.is_none()),
+            "{title} runs with its subagents turned off; leave out --workers and --worker-model"
+        );
+        ensure!(
+            self.session_id.is_none() || guest.facts().takes_session_id,
+            "{title} chooses its own session's id; leave out --session-id"
+        );
+        let model = self.model.or(guest.provider().model.map(str::to_owned));
+        let model = model.context("that provider has no usual model; name one with --model")?;
         let resources = Resources { memory_bytes: self.memory.0, processes: self.processes };
         let Self { runtime, image, mounts, .. } = self;
         let options = Options {
@@ -162,7 +177,7 @@ impl PlanFlags {
             repo: self.repo,
             include_uncommitted: self.include_uncommitted,
             session_id: self.session_id,
-            workers: self.workers.into(),
+            workers: workers.into(),
             sandbox: st_sandbox::Options { runtime, image, mounts, resources },
             environment: self.env,
             allow_hosts: self.allow_hosts,
@@ -244,7 +259,7 @@ fn host(text: &str) -> Result<Host> {
 fn memory(text: &str) -> Result<Size> {
     let (size, facts) = (text.parse::<Size>()?, Claude.facts());
     let least = Size(facts.min_memory_bytes);
-    ensure!(size.0 >= least.0, "{} needs at least {least}", facts.title);
+    ensure!(size.0 >= least.0, "an agent needs at least {least}");
     Ok(size)
 }
 

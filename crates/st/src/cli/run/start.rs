@@ -6,7 +6,6 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use st_core::agent::AgentKind;
-use st_gate::Credential;
 use st_os::dirs::Dirs;
 use st_run::plan::{self, Plan};
 use st_run::repo::{Source, Uncommitted};
@@ -61,7 +60,8 @@ pub fn agent(agent: AgentKind, args: AgentArgs) -> Result<ExitCode> {
     (flags.agent, flags.prompt) = (Some(agent), first_prompt.or(flags.prompt));
     refuse_prompt_under_agent(&dirs, flags.prompt.as_deref())?;
     let (mut options, choices) = flags.split()?;
-    check::all(&dirs, &options).require()?;
+    // The probe or the start says what else the machine lacks, and neither makes a sandbox only to ask.
+    check::for_plan(&dirs, &options).require()?;
     let launch = Launch::new(detach)?;
     if !yes {
         ensure!(io::stdin().is_terminal(), "there is no terminal to ask you on; pass --yes");
@@ -74,7 +74,7 @@ pub fn agent(agent: AgentKind, args: AgentArgs) -> Result<ExitCode> {
     let (run, plan) = plan::make(&dirs, &options, choices)?;
     let id = run.id();
     if plan.credential_file.is_none()
-        && let Err(error) = Credential::read(plan.guest().api(), &plan.gate, None)
+        && let Err(error) = plan.read_credential(None)
     {
         say(format_args!("st: the run cannot start yet: {error:#}"));
     }

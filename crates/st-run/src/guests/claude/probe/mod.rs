@@ -57,7 +57,7 @@ impl Script for ClaudeScript {
     }
 
     /// The survey is the first call of its turn, so its id ends in 0.
-    fn survey_output<'a>(&self, request: &'a Value) -> Option<&'a str> {
+    fn survey_output<'a>(&self, request: &'a Value, _mark: &str) -> Option<&'a str> {
         let messages = request["messages"].as_array()?.iter();
         let result = (messages.filter_map(|message| message["content"].as_array()).flatten())
             .filter(|block| block["type"] == "tool_result")

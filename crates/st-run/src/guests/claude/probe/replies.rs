@@ -1,15 +1,14 @@
 //! What the stand-in provider says to Claude Code.
 
 use serde_json::{Value, json};
-use st_sandbox::paths;
 
-use crate::guests::script::{BUILT_IN_TASK, PLANNED_TASK, PROMPT, REPLY};
+use crate::guests::providers::ApiKind;
+use crate::guests::script::{BUILT_IN_TASK, PLANNED_TASK, PROMPT, REPLY, survey_command};
+use crate::guests::stand_in;
 
 pub fn answer(path: &str, request: &Value, subagent: &str) -> (&'static str, String) {
-    match path.ends_with("/count_tokens") {
-        true => ("application/json", json!({ "input_tokens": 1 }).to_string()),
-        false => ("text/event-stream", stream(request, &calls(request, subagent))),
-    }
+    let text = if is_turn_of(request, PROMPT) { REPLY } else { "Done." };
+    stand_in::reply(ApiKind::Anthropic, path, request, &calls(request, subagent), text)
 }
 
 pub fn is_turn_of(request: &Value, task: &str) -> bool {
@@ -28,50 +27,8 @@ fn calls(request: &Value, kind: &str) -> Vec<(&'static str, Value)> {
     let agent =
         |kind, task| json!({ "description": "Probe", "prompt": task, "subagent_type": kind });
     vec![
-        ("Bash", json!({ "command": format!("{} run inside survey", paths::ST) })),
+        ("Bash", json!({ "command": survey_command() })),
         ("Agent", agent("general-purpose", BUILT_IN_TASK)),
         ("Agent", agent(kind, PLANNED_TASK)),
     ]
-}
-
-fn stream(request: &Value, calls: &[(&str, Value)]) -> String {
-    let id = st_os::random::name::<12>().unwrap_or_default();
-    let usage = json!({ "input_tokens": 1, "output_tokens": 1 });
-    let mut blocks: Vec<_> = (calls.iter().enumerate())
-        .map(|(n, (name, input))| {
-            let id = format!("toolu_{id}{n}");
-            (
-                json!({ "type": "tool_use", "id": id, "name": name, "input": {} }),
-                json!({ "type": "input_json_delta", "partial_json": input.to_string() }),
-            )
-        })
-        .collect();
-    if calls.is_empty() {
-        let text = if is_turn_of(request, PROMPT) { REPLY } else { "Done." };
-        blocks.push((
-            json!({ "type": "text", "text": "" }),
-            json!({ "type": "text_delta", "text": text }),
-        ));
-    }
-    let message = json!({
-        "id": format!("msg_{id}"), "type": "message", "role": "assistant",
-        "model": request["model"], "content": [], "usage": usage,
-    });
-    let mut events = vec![json!({ "type": "message_start", "message": message })];
-    for (index, (start, delta)) in blocks.into_iter().enumerate() {
-        events.extend([
-            json!({ "type": "content_block_start", "index": index, "content_block": start }),
-            json!({ "type": "content_block_delta", "index": index, "delta": delta }),
-            json!({ "type": "content_block_stop", "index": index }),
-        ]);
-    }
-    let stop_reason = if calls.is_empty() { "end_turn" } else { "tool_use" };
-    events.extend([
-        json!({ "type": "message_delta", "delta": { "stop_reason": stop_reason }, "usage": usage }),
-        json!({ "type": "message_stop" }),
-    ]);
-    let line = |event: &Value| {
-        format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap_or_default())
-    };
-    events.iter().map(line).collect()
 }
