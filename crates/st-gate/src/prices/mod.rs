@@ -199,10 +199,16 @@ mod tests {
     #[test]
     fn each_of_several_tiers_has_its_own_rates() {
         let prices = Prices::built_in().unwrap();
-        let cost = |input_tokens| {
-            prices.cost("qwen3-coder-flash", &Usage { input_tokens, ..Usage::default() }).unwrap()
-        };
-        assert_eq!([10_000, 100_000, 200_000].map(cost), [3_000_000, 50_000_000, 160_000_000]);
+        for (model, dollars) in [
+            ("qwen3-coder-flash", [0.003, 0.05, 0.16]),
+            ("qwen3-coder-plus", [0.01, 0.18, 0.6]),
+            ("qwen3-max", [0.012, 0.24, 0.6]),
+        ] {
+            let cost = |input_tokens| {
+                to_usd(prices.cost(model, &Usage { input_tokens, ..Usage::default() }).unwrap())
+            };
+            assert_eq!([10_000, 100_000, 200_000].map(cost), dollars, "{model}");
+        }
     }
 
     #[test]
