@@ -7,7 +7,10 @@ use serde_json::{Value, json};
 use st_gate::apis::Api;
 use st_gate::apis::anthropic::{Anthropic, claude_code};
 
-use super::{Bases, Directions, Launch, Way, read_json, route_to, system_directory, with_loopback};
+use super::{
+    Bases, Directions, Launch, PROFILES, Way, check_profiles, read_json, route_to,
+    system_directory, with_loopback,
+};
 use crate::process::NETWORK_VARIABLES;
 
 const BASE_URL: &str = "ANTHROPIC_BASE_URL";
@@ -23,6 +26,11 @@ const OTHER_WAYS: [&str; 9] = [
     "CLAUDE_CODE_CLIENT_CERT",
     "ANTHROPIC_UNIX_SOCKET",
 ];
+
+/// With this in managed settings, it sends every request to the gateway that it signs in to.
+const GATEWAY: &str = "forceLoginGatewayUrl";
+/// Sessions in its agent view belong to a supervisor that other terminals share.
+const NO_AGENT_VIEW: (&str, &str) = ("CLAUDE_CODE_DISABLE_AGENT_VIEW", "1");
 
 #[derive(Clone, Copy, PartialEq)]
 enum Scope {
@@ -88,6 +96,11 @@ impl Sources {
         for path in
             parts.chain([system.join("managed-settings.json"), own.join("remote-settings.json")])
         {
+            ensure!(
+                read_json(&path)?.get(GATEWAY).is_none_or(Value::is_null),
+                "{} sets {GATEWAY}, which nothing may override",
+                path.display()
+            );
             sources.push(file((Scope::Managed, path))?);
         }
         Ok(Self(sources))
@@ -104,6 +117,8 @@ impl Sources {
 }
 
 pub fn way(launch: &Launch) -> Result<Way> {
+    let words = [&[BASE_URL, GATEWAY][..], &OTHER_WAYS].concat();
+    check_profiles(PROFILES.as_ref(), "com.anthropic.claudecode", &words)?;
     let sources = Sources::of(launch)?;
     for name in OTHER_WAYS {
         let is_off =
@@ -158,6 +173,7 @@ pub fn way(launch: &Launch) -> Result<Way> {
         && sources.get(claude_code::COMPACT_WINDOW.0).is_none();
     let fixed =
         claude_code::VARIABLES.into_iter().chain(compacts.then_some(claude_code::COMPACT_WINDOW));
+    let fixed = fixed.chain([NO_AGENT_VIEW]);
     let mut variables: Vec<_> = fixed.map(|(name, value)| (name, value.to_owned())).collect();
     let unproxied =
         sources.get("NO_PROXY").or_else(|| sources.get("no_proxy")).map(|(hosts, _)| hosts);

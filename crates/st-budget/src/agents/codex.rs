@@ -68,6 +68,15 @@ pub fn way(launch: &Launch) -> Result<Way> {
     {
         bail!("with {flag} st cannot tell where its requests go");
     }
+    // Further on, either could be a directory's name.
+    if let Some((_, word)) = launch.options().next().filter(|it| ["cloud", "app"].contains(&&*it.1))
+    {
+        bail!("with {word} its work is done outside this terminal");
+    }
+    ensure!(
+        launch.has(&["--search"]).is_none(),
+        "with --search the provider searches the web, at a cost that no request shows"
+    );
     if let Some(script) =
         launch.script_with(&["CODEX_HOME", "base_url", "model_provider", "--profile"])?
     {

@@ -26,6 +26,8 @@ pub const NAMES: &str = "claude, codex, gemini, opencode, pi, kimi and qwen";
 const MAX_SETTINGS: u64 = 64 << 20;
 /// Only this much of a script is looked at.
 const MAX_SCRIPT: u64 = 64 << 10;
+/// Where a company's device management puts its settings on a Mac, for all users or for one.
+const PROFILES: &str = "/Library/Managed Preferences";
 
 /// An agent as it would start with no budget.
 pub struct Launch<'a> {
@@ -169,6 +171,20 @@ fn system_directory(linux: &str, macos: &str) -> PathBuf {
         false => ("/etc", linux),
     };
     Path::new(root).join(name)
+}
+
+/// Refuses a managed profile that has one of these words, which a property list holds as they are.
+fn check_profiles(root: &Path, domain: &str, words: &[&str]) -> Result<()> {
+    let users = std::fs::read_dir(root).into_iter().flatten().flatten().map(|user| user.path());
+    for path in users.chain([root.into()]).map(|dir| dir.join(format!("{domain}.plist"))) {
+        // One that cannot be read is another user's, or the agent cannot read it either.
+        let bytes = st_os::files::read_bounded(&path, MAX_SETTINGS).unwrap_or_default();
+        let text = String::from_utf8_lossy(&bytes);
+        if let Some(word) = words.iter().find(|word| text.contains(**word)) {
+            bail!("{} sets {word}, which nothing may override", path.display());
+        }
+    }
+    Ok(())
 }
 
 /// `source` says where the URL is from.

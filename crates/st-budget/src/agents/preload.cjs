@@ -12,6 +12,8 @@ const BOUNDED =
 // Other ways to a model. The gate answers these with a refusal.
 const UNBOUNDED =
   /\/(completions|responses\/compact|images\/(generations|edits)|v1\w*\/(interactions|conversations|decisions)|v2\/chat|language-model|model\/.+\/(converse|invoke)[\w-]*)$|:\w*([gG]enerateContent|[pP]redict)$/;
+// No list of paths is complete, so a request that names a model beside one of these is refused too.
+const PROMPTS = ['messages', 'input', 'contents', 'context', 'prompt', 'request', 'state'];
 
 function isAgent() {
   const paths = [process.execPath, process.argv[1] ?? ''];
@@ -19,13 +21,24 @@ function isAgent() {
   return paths.some((path) => PACKAGE.test(path) || PROGRAM.test(path));
 }
 
+function asksAModel(json) {
+  try {
+    const body = JSON.parse(json);
+    return typeof body.model === 'string' && !body.hook_event_name && PROMPTS.some((name) => name in body);
+  } catch {
+    return false;
+  }
+}
+
+const refusal = (gate) => ({ url: new URL(`${gate}/unbounded`), upstream: gate.origin });
+
 /** The address at the gate and the upstream's base, if this is a request for a model. */
 function detour(gate, address, hasHeader) {
   if (!URL.canParse(address)) return null;
   const { origin, pathname, search } = new URL(address);
   if (origin === gate.origin) return null;
   const [, base, path] = BOUNDED.exec(pathname) ?? [];
-  if (!path) return UNBOUNDED.test(pathname) ? { url: new URL(`${gate}/unbounded`), upstream: origin } : null;
+  if (!path) return UNBOUNDED.test(pathname) ? refusal(gate) : null;
   // An MCP server may have such a path too.
   if (path.includes('/messages') && !hasHeader('anthropic-version')) return null;
   return { url: new URL(gate + path + search), upstream: origin + base };
@@ -43,6 +56,8 @@ function pairsOf(headers) {
 function leadDispatchers(gate) {
   const EventEmitter = require('node:events');
   const init = EventEmitter.init;
+  // One dispatcher hands a request to the next.
+  const read = new WeakSet();
   EventEmitter.init = function (...given) {
     const { dispatch } = this;
     if (typeof dispatch === 'function' && typeof this.destroy === 'function') {
@@ -50,14 +65,28 @@ function leadDispatchers(gate) {
         const mayCost = options?.origin && (options.method === 'POST' || options.upgrade);
         if (!mayCost) return dispatch.call(this, options, handler);
         const pairs = pairsOf(options.headers);
-        const has = (wanted) => pairs.some(([name]) => String(name).toLowerCase() === wanted);
-        const way = detour(gate, new URL(options.origin).origin + options.path, has);
-        const led = way && {
-          origin: way.url.origin,
-          path: way.url.pathname + way.url.search,
-          headers: Object.fromEntries([...pairs, ['x-st-upstream', way.upstream]]),
+        const header = (wanted) => pairs.find(([name]) => String(name).toLowerCase() === wanted)?.[1];
+        const send = (way, body) => {
+          const led = way && {
+            origin: way.url.origin,
+            path: way.url.pathname + way.url.search,
+            headers: Object.fromEntries([...pairs, ['x-st-upstream', way.upstream]]),
+          };
+          return dispatch.call(this, { ...options, ...led, body }, handler);
         };
-        return dispatch.call(this, { ...options, ...led }, handler);
+        const { origin } = new URL(options.origin);
+        const way = detour(gate, origin + options.path, header);
+        const isWholeJson = /json/.test(header('content-type')) && header('content-length');
+        if (way || origin === gate.origin || !isWholeJson || read.has(options.body)) {
+          return send(way, options.body);
+        }
+        // A body that fails here is too short for its length, which the dispatcher then reports.
+        const whole = new Response(options.body).arrayBuffer().catch(() => '');
+        whole.then(Buffer.from).then((body) => {
+          read.add(body);
+          send(asksAModel(body) ? refusal(gate) : null, body);
+        });
+        return true;
       };
     }
     return init.apply(this, given);
@@ -86,7 +115,9 @@ function leadBun(gate) {
     const request = input instanceof Request ? input : undefined;
     if ((init?.method ?? request?.method)?.toUpperCase() !== 'POST') return fetch(input, init);
     const headers = new Headers(init?.headers ?? request?.headers);
-    const way = detour(gate, String(request?.url ?? input), (name) => headers.has(name));
+    const address = String(request?.url ?? input);
+    const isForAModel = typeof init?.body === 'string' && !address.startsWith(gate.href) && asksAModel(init.body);
+    const way = detour(gate, address, (name) => headers.has(name)) ?? (isForAModel && refusal(gate));
     if (!way) return fetch(input, init);
     headers.set('x-st-upstream', way.upstream);
     const body = init?.body ?? request?.body;

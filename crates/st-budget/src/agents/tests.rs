@@ -84,6 +84,7 @@ fn each_of_codexs_providers_is_led_to_the_gate_after_the_users_last_override() {
     assert!(matches!(&routes[1], Route::ByLogin { login, .. } if login.contains("chatgpt.com")));
     let expected = r#"-p work exec -c a=1 -c model_providers.corp.base_url="GATE/0" -c openai_base_url="GATE/1""#;
     assert!(command.starts_with(expected) && command.ends_with(" hello"), "{command}");
+    led("codex --cd app", &[], &[]).unwrap();
     for given in
         ["-c openai_base_url=https://a.example", "--config=openai_base_url='https://a.example'"]
     {
@@ -95,6 +96,7 @@ fn each_of_codexs_providers_is_led_to_the_gate_after_the_users_last_override() {
 fn what_st_cannot_tell_or_lead_is_refused_with_the_reason() {
     let login = r#"{"security": {"auth": {"selectedType": "oauth-personal"}}}"#;
     let wrapper = "#!/usr/bin/env bash\nANTHROPIC_BASE_URL=x exec real";
+    let gateway = r#"{"forceLoginGatewayUrl": "https://gateway.example"}"#;
     let none = ("unused", "");
     for (line, file, variable, reason) in [
         ("claude", none, ("CLAUDE_CODE_USE_BEDROCK", "1"), "sets CLAUDE_CODE_USE_BEDROCK"),
@@ -107,6 +109,9 @@ fn what_st_cannot_tell_or_lead_is_refused_with_the_reason() {
         ("codex", none, ("OPENAI_BASE_URL", "https://a.example"), "say so with --upstream"),
         ("codex -c model_provider=ollama", none, none, "\"ollama\" has no base URL"),
         ("codex", (".codex/config.toml", "key = hunter2"), none, "config.toml is not valid TOML"),
+        ("codex --search", none, none, "with --search"),
+        ("codex cloud exec x", none, none, "outside this terminal"),
+        ("claude", (".claude/remote-settings.json", gateway), none, "sets forceLoginGatewayUrl"),
         ("codex --remote=x", none, none, "with --remote"),
         ("gemini", (".gemini/settings.json", login), none, "signed in with Google"),
         ("qwen", none, ("QWEN_SANDBOX", "docker"), "its own sandbox"),
@@ -116,5 +121,18 @@ fn what_st_cannot_tell_or_lead_is_refused_with_the_reason() {
     ] {
         let error = format!("{:#}", led(line, &[file], &[variable]).unwrap_err());
         assert!(error.contains(reason) && !error.contains("hunter2"), "{line}: {error}");
+    }
+}
+
+#[test]
+fn a_managed_profile_on_a_mac_is_refused_only_if_it_chooses_the_way() {
+    let root = tempfile::tempdir().unwrap();
+    std::fs::create_dir(root.path().join("me")).unwrap();
+    for path in ["agent.plist", "me/agent.plist"].map(|name| root.path().join(name)) {
+        std::fs::write(&path, b"bplist00\xd1\x01_\x10BASE_URL\xff").unwrap();
+        let error = check_profiles(root.path(), "agent", &["BASE_URL"]).unwrap_err();
+        assert!(error.to_string().contains("agent.plist sets BASE_URL"));
+        check_profiles(root.path(), "agent", &["OTHER"]).unwrap();
+        std::fs::remove_file(path).unwrap();
     }
 }

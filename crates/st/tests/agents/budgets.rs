@@ -65,6 +65,13 @@ fn keeps_to_its_budget(agent: Agent) {
     answer(&terminal, Effect::Allow);
     terminal.wait_text("The first is made.");
     terminal.wait_state(State::Done);
+    if agent == Agent::QWEN {
+        // After a turn it asks for a suggestion, and the lower limit would refuse that request too.
+        let suggests = |body: &Value| body.to_string().contains("SUGGESTION MODE");
+        st_testkit::wait_until("its request for a suggestion", || {
+            desk.provider.requests().iter().any(|it| suggests(&it.body))
+        });
+    }
     assert_eq!(settled(&desk, &terminal)["refused"], 0, "{}", terminal.screen());
     terminal.wait_agent("the ledger's cost beside the transcript's context", |agent| {
         agent.usage.as_ref().is_some_and(|it| {
@@ -160,7 +167,11 @@ fn a_program_that_the_agent_runs_is_left_alone_and_another_client_of_its_own_is_
     let code = format!(
         r#"const url = '{}/v1/chat/completions', options = {{method: 'POST', body: '{{"model": "k3"}}'}};
         const by = (what) => (result) => console.log(what, result.status ?? result.statusCode ?? result.message);
-        fetch(url, options).then(by('fetch')).then(() => {{
+        const post = (body) => fetch(new URL('/new', url), {{method: 'POST', headers: {{'content-type': 'application/json'}}, body}});
+        fetch(url, options).then(by('fetch'))
+          .then(() => post('{{"model": "k3", "context": []}}')).then((reply) => reply.text())
+          .then((text) => console.log('another API', text.includes('st: under a budget')))
+          .then(() => post('{{"model": "k3", "event": "é"}}')).then(() => {{
           require('http').request(url, options, by('http')).on('error', by('http')).end(options.body);
         }});"#,
         desk.provider.url()
@@ -175,12 +186,15 @@ fn a_program_that_the_agent_runs_is_left_alone_and_another_client_of_its_own_is_
     let screen = desk.home.terminal_with(&["--max-requests", "0"], &["kimi"]).wait_text("http 200");
     let expected = [
         "fetch 402",
+        "another API true",
         "http st: under a budget, this provider cannot be used",
         "fetch 200",
+        "another API false",
         "http 200",
     ];
     assert_eq!(screen.trim().lines().collect::<Vec<_>>(), expected);
-    assert_eq!(desk.provider.requests().len(), 2);
+    let sent = desk.provider.requests();
+    assert_eq!((sent.len(), &sent[0].body), (5, &json!({"model": "k3", "event": "é"})));
 }
 
 /// A turn, after which the ledger is whole and the provider has seen only this credential.
