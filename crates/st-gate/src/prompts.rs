@@ -141,10 +141,17 @@ mod tests {
 
     #[test]
     fn a_pdf_is_bounded_once_it_has_been_counted() {
-        let pdf =
-            |data| user(json!([{"type": "document", "source": {"type": "base64", "data": data}}]));
+        let pdf = |data: &str| {
+            user(json!([{"type": "document", "source": {"type": "base64", "data": data}}]))
+        };
         assert!(added(&[pdf("AAAA")], &[pdf("AAAA"), user("and?")]).unwrap() < 100);
         assert_eq!(added(&[pdf("AAAA")], &[pdf("AAAA"), pdf("BBBB")]), None);
+        assert_eq!(added(&[pdf("AAAA")], &[pdf("AAAA"), pdf("AAAA")]), None);
+        // To compact, Claude Code rewrites the message that it is in.
+        let long = "A".repeat(5000);
+        let mut rewritten = pdf(&long);
+        rewritten["content"].as_array_mut().unwrap().push(json!({"type": "text", "text": "more"}));
+        assert!(added(&[pdf(&long)], &[rewritten]).unwrap() < 200);
     }
 
     #[test]

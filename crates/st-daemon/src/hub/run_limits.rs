@@ -1,6 +1,7 @@
 //! An agent that its gate has stopped at a limit waits for its owner, whatever the hooks say.
 
 use std::ops::RangeInclusive;
+use std::path::Path;
 
 use st_core::agent::AgentKind;
 use st_core::ids::TerminalId;
@@ -37,7 +38,9 @@ impl Hub {
 
     pub(crate) fn warn_of_limit(&self, terminal: &TerminalId, reason: &str) {
         self.change(|knowledge| {
-            let (agent, news) = (knowledge.agent(terminal)?, News::Warning(reason.into()));
+            let unheard = || knowledge.unheard(terminal, clock::wall());
+            let agent = knowledge.agent(terminal).unwrap_or_else(unheard);
+            let news = News::Warning(reason.into());
             let terminal = Some(terminal.clone());
             let announcement = Announcement { terminal, pid: None, news, agent, at: clock::now() };
             knowledge.effects.push(Effect::Announce(announcement));
@@ -47,6 +50,13 @@ impl Hub {
 }
 
 impl Knowledge {
+    /// An agent that only its gate has told of. A budget's command begins with its name.
+    fn unheard(&self, terminal: &TerminalId, since: Timestamp) -> Agent {
+        let program = self.terminals.get(terminal).and_then(|it| it.record.command.first());
+        let kind = program.and_then(|it| Path::new(it).file_stem()?.to_str()?.parse().ok());
+        Agent::unheard(kind.unwrap_or(AgentKind::Claude), since)
+    }
+
     fn limit_reached(&self, terminal: &TerminalId) -> Option<(&Run, &LimitReached)> {
         let followed = self.terminals.get(terminal).filter(|it| it.exit_code.is_none())?;
         let run = followed.run.as_ref()?;
@@ -62,7 +72,7 @@ impl Knowledge {
             return agent.map(|agent| self.after_limit(terminal, agent));
         };
         // The sandbox can withhold its hooks, but not the gate's word.
-        let mut agent = agent.unwrap_or_else(|| Agent::unheard(AgentKind::Claude, reached.since));
+        let mut agent = agent.unwrap_or_else(|| self.unheard(terminal, reached.since));
         agent.prompts.push(Prompt {
             id: format!("limit-{}-{}", run.id, reached.number),
             kind: PromptKind::Limit,

@@ -33,6 +33,7 @@ pub async fn tighten(shared: &Arc<Shared>, screened: &mut Screened) {
     {
         let margin = count / 100 * MARGIN_PERCENT + MARGIN_TOKENS;
         screened.worst.prompt = screened.worst.prompt.min(count.saturating_add(margin));
+        screened.is_unmeasured = false;
     }
 }
 

@@ -1,6 +1,7 @@
 //! Sends an admitted request upstream.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -19,7 +20,7 @@ use super::admission::Reservation;
 use super::door::Target;
 use super::metered::{Bill, Metered};
 use super::screen::Screened;
-use super::{Shared, blocking};
+use super::{Shared, blocking, locked};
 use crate::apis::chat::Chat;
 use crate::apis::{Api, Exchange, Failure};
 use crate::ledger::{Endpoint, Entry, Settlement};
@@ -29,6 +30,8 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 /// An error's body is read whole, to keep the credential out of it. A larger one is replaced.
 const MAX_ERROR_BODY: usize = 64 << 10;
+/// Agents try up to thirty times, which in an outage would use a whole budget within a minute.
+const MAX_COSTLY_ERRORS: u32 = 3;
 
 /// How a count of tokens ends, whatever becomes of it.
 pub const FREE: Settlement = Settlement::Answered {
@@ -89,6 +92,8 @@ pub async fn forward(
         Err(error) => {
             if error.is_connect() {
                 reservation.settlement = Settlement::Unsent;
+            } else if is_metered && let Some(last_word) = costly_error(&shared, api) {
+                return last_word;
             }
             return no_reply(api, &target.upstream, error);
         }
@@ -101,6 +106,9 @@ pub async fn forward(
 
     let status = head.status.as_u16();
     let body = if head.status.is_success() {
+        if is_metered {
+            shared.costly_errors.store(0, Relaxed);
+        }
         let bill = is_metered.then(|| Bill::new(shared.clone(), api, bounded, worst, reservation));
         Either::Right(Metered::new(body, bill))
     } else {
@@ -108,6 +116,11 @@ pub async fn forward(
             true => Settlement::Rejected { status },
             false => unknown(&format!("the provider answered {status}")),
         };
+        if matches!(reservation.settlement, Settlement::Unknown { .. })
+            && let Some(last_word) = costly_error(&shared, api)
+        {
+            return last_word;
+        }
         if head.status.is_redirection() {
             return not_followed(api, head.status);
         }
@@ -118,6 +131,16 @@ pub async fn forward(
         Either::Left(Full::from(shared.door.redact(&String::from_utf8_lossy(&error.to_bytes()))))
     };
     passed_back(&shared, &head, body)
+}
+
+/// Counts one. Gives an error that the agent does not retry, once there have been too many.
+fn costly_error(shared: &Shared, api: &dyn Api) -> Option<Reply> {
+    let count = shared.costly_errors.fetch_add(1, Relaxed).saturating_add(1);
+    // It names no status, or opencode and Pi would retry.
+    let message = "the provider keeps failing, and each attempt counts against the budget as it \
+                   may have been billed. Go on when the provider has recovered.";
+    (count >= MAX_COSTLY_ERRORS && locked(&shared.durable).state().weighs())
+        .then(|| error_reply(api, Failure::Final, message))
 }
 
 /// Passes on a GET that costs nothing.

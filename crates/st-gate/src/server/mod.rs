@@ -12,6 +12,7 @@ mod serve;
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -85,6 +86,8 @@ struct Shared {
     client: st_http::pool::Client,
     durable: Mutex<DurableBudget>,
     prompts: Mutex<Prompts>,
+    /// Errors that kept a reservation, since the last reply that was not an error.
+    costly_errors: AtomicU32,
     /// Held by the request at the head of the queue.
     turn: tokio::sync::Mutex<()>,
     memory: Arc<Semaphore>,
@@ -144,6 +147,7 @@ impl Gate {
             door,
             client: forward::client()?,
             prompts: Mutex::default(),
+            costly_errors: AtomicU32::new(0),
             turn: tokio::sync::Mutex::default(),
             memory: Arc::new(Semaphore::new(screen::MAX_BODIES)),
             status: watch::Sender::new(durable.state().budget()),

@@ -7,6 +7,7 @@ use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
 use hyper::header::CONTENT_ENCODING;
 use hyper::http::request::Parts;
+use st_core::run::LimitKind;
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::door::{Door, Target};
@@ -41,6 +42,8 @@ pub struct Screened {
     pub worst: Worst,
     /// How many of the prompt's tokens are there for want of a count.
     pub guessed: u64,
+    /// Nothing but the model's context bounds its prompt.
+    pub is_unmeasured: bool,
     /// The request already keeps to `worst.reply.most`, or nothing depends on its doing so.
     pub has_ceiling: bool,
 }
@@ -135,7 +138,23 @@ pub fn screen(
     }
     let guessed = prompt.saturating_sub(bound.map_or(0, |bound| bound.counted));
     let worst = Worst { prompt, reply, price, extras };
-    Ok(Screened { head, body, target, claim, bounded, worst, guessed, has_ceiling })
+    let is_unmeasured = bound.is_none();
+    Ok(Screened { head, body, target, claim, bounded, worst, guessed, is_unmeasured, has_ceiling })
+}
+
+impl Screened {
+    /// Adds why the request needs so much room, where that is far more than it is likely to use.
+    pub fn explain(&self, mut refusal: Refusal) -> Refusal {
+        if matches!(refusal.limit, Some(LimitKind::Usd | LimitKind::Tokens)) {
+            if self.is_unmeasured {
+                refusal.reason +=
+                    ", as it has a PDF or the like that could fill the model's context";
+            } else if self.bounded.ceiling == Ceiling::TheModels {
+                refusal.reason += ", as a ChatGPT login takes no limit on a reply's length";
+            }
+        }
+        refusal
+    }
 }
 
 fn unpriced(door: &Door, Bounded { model, facts, .. }: &Bounded) -> Refusal {

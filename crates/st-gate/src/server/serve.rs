@@ -78,7 +78,7 @@ async fn pass(
         worst: (endpoint == Endpoint::Messages).then_some(&screened.worst),
         barrier: barrier.as_ref(),
     };
-    let reservation = admission::admit(shared, &asking).await?;
+    let reservation = admission::admit(shared, &asking).await.map_err(|it| screened.explain(it))?;
     // In a task of its own: were it dropped half sent, nobody would know if the provider had it.
     let (mut sender, reply) = oneshot::channel();
     let shared = shared.clone();

@@ -111,6 +111,31 @@ fn a_chatgpt_login_goes_to_its_own_backend_and_stops_at_a_full_window() {
     assert_eq!([&platform, &backend].map(|it| it.requests().len()), [0, 1]);
 }
 
+#[test]
+fn an_outage_ends_the_turn_before_retries_use_up_the_budget() {
+    let provider = Provider::start();
+    provider.respond(|it| it.body["input"].eq("fail").then(|| Reply::error(500, "fault")));
+    for (limits, third) in [(dollars(20.0), 400), (Limits::default(), 500)] {
+        let rig = LoopbackRig::new(Route::To(provider.url()), limits);
+        let statuses = ["fail", "fail", "fail", "fail", "hello", "fail"].map(|input| {
+            let body = json!({"model": "gpt-6.2-sol", "stream": true, "input": input});
+            post(&format!("{}/responses", rig.base), KEY, &body).status
+        });
+        assert_eq!(statuses, [500, 500, third, third, 200, 500]);
+    }
+}
+
+#[test]
+fn a_refusal_says_why_a_short_request_needs_so_much_room() {
+    let provider = Provider::start();
+    let rig = LoopbackRig::new(Route::To(provider.url()), dollars(1.0));
+    let (url, mut body) = (format!("{}/responses", rig.base), response());
+    assert!(post(&url, LOGIN, &body).text.contains("as a ChatGPT login takes no limit"));
+    body["input"] = json!([{"role": "user", "content": [{"type": "input_file"}]}]);
+    assert!(post(&url, LOGIN, &body).text.contains("as it has a PDF"));
+    assert!(provider.requests().is_empty());
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn another_user_is_not_served_even_with_the_secret() {

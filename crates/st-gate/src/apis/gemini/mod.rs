@@ -85,6 +85,11 @@ impl Api for Gemini {
         Box::<meter::Chunks>::default()
     }
 
+    /// Google's billing guide says that a 500 is not charged for.
+    fn is_rejection(&self, status: StatusCode) -> bool {
+        matches!(status.as_u16(), 300..=407 | 409..=498 | 500 | 503 | 529)
+    }
+
     /// Gemini CLI shows a 400 and stops. After a 429 it offers another model.
     fn error(&self, failure: Failure, message: &str) -> Response<String> {
         let code = failure.status(StatusCode::BAD_REQUEST).as_u16();

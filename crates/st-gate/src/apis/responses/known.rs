@@ -97,6 +97,7 @@ static PART: Shape = Open(&[
     ("type", Kind(PLAIN_PARTS, &[("input_image", Is::Image), ("input_file", Is::File)])),
     ("text", Scalar),
     ("image_url", Fact(Noted::MediaUrl)),
+    ("file_data", Fact(Noted::Media)),
     ("file_id", Word(&[])),
     ("file_url", Word(&[])),
     ("prompt_cache_breakpoint", Marker(&Data)),

@@ -114,7 +114,7 @@ pub struct Prompt {
     /// The most that it can count as, going by the request alone. `None` when that says nothing.
     pub most_tokens: Option<u64>,
     pub conversation: Vec<Piece>,
-    /// One for each of the request's other fields.
+    /// One for each of the request's other fields, and for each file.
     pub rest: Vec<Piece>,
     /// Differs when a [`Shape::Setting`] does.
     pub settings: u128,

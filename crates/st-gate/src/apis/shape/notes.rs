@@ -12,6 +12,8 @@ pub struct Notes {
     pub block: Block,
     /// Each with whether it is of the conversation.
     drafts: Vec<(bool, u128, Draft)>,
+    /// A file is known by its own hash, since an agent may rewrite the message around it.
+    files: Vec<u128>,
     hasher: blake3::Hasher,
     /// Within a marker.
     pub is_muted: bool,
@@ -28,9 +30,8 @@ pub struct Draft {
     pub is_the_models: bool,
     pub has_definition: bool,
     images: u64,
-    image_bytes: u64,
+    media_bytes: u64,
     references: u64,
-    has_file: bool,
     recalls: bool,
 }
 
@@ -46,6 +47,7 @@ pub struct Block {
     pub is_named: bool,
     pub has_reasoning: bool,
     media_bytes: u64,
+    media_hash: u128,
 }
 
 pub enum Leaf<'a> {
@@ -53,6 +55,12 @@ pub enum Leaf<'a> {
     Count(u64),
     Flag(bool),
     Other,
+}
+
+fn short(hasher: &blake3::Hasher) -> u128 {
+    let mut hash = [0; 16];
+    hasher.finalize_xof().fill(&mut hash);
+    u128::from_le_bytes(hash)
 }
 
 impl Notes {
@@ -89,6 +97,15 @@ impl Notes {
         noted: Noted,
         leaf: Leaf,
     ) -> Result<(), &'static str> {
+        if let (
+            Noted::Media | Noted::MediaUrl | Noted::Inline | Noted::MediaType,
+            Leaf::Text(text),
+        ) = (noted, &leaf)
+        {
+            let mut hasher = blake3::Hasher::new();
+            hasher.update(&self.block.media_hash.to_le_bytes()).update(field.as_bytes());
+            self.block.media_hash = short(hasher.update(text.as_bytes()));
+        }
         let facts = &mut self.facts;
         match (noted, leaf) {
             (Noted::Model, Leaf::Text(model)) => facts.model = Some(model.into()),
@@ -131,9 +148,10 @@ impl Notes {
         let (block, draft) = (std::mem::replace(&mut self.block, outer), &mut self.draft);
         if block.is_image {
             draft.images += 1;
-            draft.image_bytes += block.media_bytes;
-        } else {
-            draft.has_file |= block.is_file;
+            draft.media_bytes += block.media_bytes;
+        } else if block.is_file {
+            self.files.push(block.media_hash);
+            draft.media_bytes += block.media_bytes;
         }
         draft.recalls |= block.is_recalled && !block.has_reasoning;
         if block.is_hosted && !block.is_local {
@@ -146,11 +164,10 @@ impl Notes {
     }
 
     pub fn end_piece(&mut self, is_conversation: bool) {
-        let mut hash = [0; 16];
-        self.hasher.finalize_xof().fill(&mut hash);
+        let hash = short(&self.hasher);
         self.hasher.reset();
         let draft = std::mem::take(&mut self.draft);
-        self.drafts.push((is_conversation, u128::from_le_bytes(hash), draft));
+        self.drafts.push((is_conversation, hash, draft));
     }
 
     /// No token of text is shorter than a byte.
@@ -159,13 +176,15 @@ impl Notes {
         // What a reference stands for can change while the reference does not.
         let others = self.drafts.iter().filter(|(.., draft)| draft.has_definition);
         let definitions = others.fold(0_u128, |sum, (_, hash, _)| sum.wrapping_add(*hash));
-        prompt.most_tokens = Some(body_bytes + PROMPT_OVERHEAD);
+        prompt.most_tokens = self.files.is_empty().then_some(body_bytes + PROMPT_OVERHEAD);
+        let files = self.files.iter().map(|&hash| Piece { hash, most_tokens: None, reasoning: 0 });
+        prompt.rest.extend(files);
         for &(is_conversation, hash, draft) in &self.drafts {
-            let is_bounded = !draft.has_file && (self.is_unstored || !draft.recalls);
+            let is_bounded = self.is_unstored || !draft.recalls;
             let added = (draft.references.saturating_mul(self.longest_definition))
                 .saturating_add(draft.images * image_tokens);
             let with_media = |bytes: u64| {
-                is_bounded.then(|| bytes.saturating_sub(draft.image_bytes).saturating_add(added))
+                is_bounded.then(|| bytes.saturating_sub(draft.media_bytes).saturating_add(added))
             };
             prompt.most_tokens = prompt.most_tokens.and_then(with_media);
             let piece = Piece {
