@@ -54,7 +54,7 @@ pub fn run(reference: &str, known: &str) -> Result<ExitCode> {
     let paths = listed.split(|byte| *byte == 0).map(|path| Path::new(OsStr::from_bytes(path)));
     let mut pending: Vec<PathBuf> = paths
         .filter(|path| path.symlink_metadata().is_ok())
-        .filter(|path| !path.ancestors().skip(1).any(is_cache))
+        .filter(|path| !path.ancestors().skip(1).any(|dir| is_cache(dir, true)))
         .map(|path| path.components().collect())
         .collect();
     while let Some(path) = pending.pop() {
@@ -69,10 +69,35 @@ pub fn run(reference: &str, known: &str) -> Result<ExitCode> {
     Ok(if walk.problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
+/// Takes a working tree's new files as `run` does. Prints a line for git's `info/exclude` for each
+/// cache and each file too large that the project does not ignore, which leaves them to `run`.
+pub fn print_unfit() -> Result<()> {
+    let mut listed = Vec::new();
+    io::stdin().read_to_end(&mut listed)?;
+    let is_large = |it: &&Path| it.symlink_metadata().is_ok_and(|it| it.len() > MAX_FILE_BYTES);
+    let files = listed.split(|byte| *byte == 0).map(|path| Path::new(OsStr::from_bytes(path)));
+    let unfit = files.filter_map(|it| litter::made_by_a_tool(it).or(Some(it).filter(is_large)));
+    let mut lines = Vec::new();
+    for path in BTreeSet::from_iter(unfit) {
+        lines.push(b'/');
+        for &byte in path.as_os_str().as_bytes() {
+            match byte {
+                b'\n' | b'\r' => lines.push(b'?'),
+                b'*' | b'?' | b'[' | b'\\' | b' ' => lines.extend([b'\\', byte]),
+                _ => lines.push(byte),
+            }
+        }
+        lines.push(b'\n');
+    }
+    Ok(io::stdout().write_all(&lines)?)
+}
+
 /// The top of a working tree, the home and `/tmp` are no caches, whatever they hold.
-fn is_cache(dir: &Path) -> bool {
-    !["", "home", "tmp"].iter().any(|top| as_planned(dir) == Path::new(top))
-        && litter::is_cache(dir)
+fn is_cache(path: &Path, is_dir: bool) -> bool {
+    let is_top = |dir| ["", "home", "tmp"].iter().any(|top| as_planned(dir) == Path::new(top));
+    !is_top(path)
+        && ((is_dir && litter::is_cache(path))
+            || (litter::is_part_of_a_python(path) && !path.parent().is_some_and(is_top)))
 }
 
 /// A resumed run keeps each earlier home and `/tmp` in `earlier/N`.
@@ -111,7 +136,7 @@ impl Walk {
         } else if name == ".git" && path != Path::new(".git") {
             // Another repository comes back whole, if it has any history.
             !entry.is_dir() || !has_objects(path)
-        } else if entry.is_dir() && (is_cache(path) || is_worktree_of_a_clone(path)) {
+        } else if is_cache(path, entry.is_dir()) || (entry.is_dir() && is_worktree_of_a_clone(path)) {
             true
         } else {
             self.is_outside_clones

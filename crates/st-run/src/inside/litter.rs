@@ -20,8 +20,25 @@ const CACHES: &[&str] = &[
     ".turbo",
     "node_modules",
 ];
-/// A directory that holds one of these is a cache, a Python environment or Maven's output.
-const CACHE_SIGNS: [&str; 3] = ["CACHEDIR.TAG", "pyvenv.cfg", "maven-status"];
+/// A directory that holds one of these is a cache or Maven's output.
+const CACHE_SIGNS: [&str; 2] = ["CACHEDIR.TAG", "maven-status"];
+/// What npm, pnpm and Yarn leave in a `node_modules` that they have filled.
+const INSTALL_SIGNS: &[&str] = &[".package-lock.json", ".modules.yaml", ".yarn-*"];
+const PYTHON_SIGN: &str = "pyvenv.cfg";
+/// What installers put in a Python environment. Its user may keep scripts beside these.
+const IN_PYTHONS: &[&str] = &[
+    ".gitignore",
+    ".lock",
+    "CACHEDIR.TAG",
+    "bin",
+    "etc",
+    "include",
+    "lib",
+    "lib64",
+    "man",
+    PYTHON_SIGN,
+    "share",
+];
 /// A name that ends in `*` stands for all that begin so.
 const IN_HOME: &[&str] = &[
     ".bun/install",
@@ -30,15 +47,14 @@ const IN_HOME: &[&str] = &[
     ".cargo/git",
     ".cargo/registry",
     ".claude.json*",
-    ".codex",
+    ".claude/cache",
+    ".codex/.tmp",
+    ".codex/skills/.system",
     ".config/anthropic",
     ".config/configstore",
     ".config/go/telemetry",
     ".config/mimeapps.list*",
-    ".config/opencode",
-    ".gemini",
     ".java",
-    ".kimi*",
     ".local/lib/python*",
     ".local/share/applications/claude-code-url-handler.desktop",
     ".local/share/claude",
@@ -50,15 +66,11 @@ const IN_HOME: &[&str] = &[
     ".m2/repository",
     ".m2/wrapper",
     ".npm",
-    ".pi",
-    ".qwen",
     ".rustup",
     ".yarn/berry",
     "go/pkg",
 ];
-const IN_TMP: &[&str] = &[
-    ".bun-*",
-    "cc-socks*",
+const DIRECTORIES_IN_TMP: &[&str] = &[
     "go-build*",
     "hsperfdata_*",
     "jest_*",
@@ -68,9 +80,33 @@ const IN_TMP: &[&str] = &[
     "st-snapshot.*",
     "v8-compile-cache*",
 ];
-/// Claude Code's own directories hold these too, which are written by the model.
-const WRITTEN_FOR_CLAUDE: [&str; 7] =
-    ["agents", "commands", "hooks", "memory", "plans", "scratchpad", "skills"];
+/// Names in `/tmp`, by their beginnings and ends.
+const IN_TMP: [(&str, &str); 4] =
+    [(".bun-", ""), ("cc-socks", ""), ("claude-", "-cwd"), ("uv-", ".lock")];
+/// Where the agents keep their state.
+const AGENTS_OWN: [&str; 7] = [
+    "home/.claude/",
+    "home/.codex/",
+    "home/.config/opencode/",
+    "home/.gemini/",
+    "home/.kimi-code/",
+    "home/.pi/agent/",
+    "home/.qwen/",
+];
+/// The agents' own directories hold these too, which are written by the model.
+const WRITTEN_DIRECTORIES: &[&str] = &[
+    "agents",
+    "commands",
+    "extensions",
+    "hooks",
+    "memory",
+    "plans",
+    "prompts",
+    "scratchpad",
+    "skills",
+];
+/// So are these kinds of file, at the top of such a directory.
+const WRITTEN_KINDS: &[&str] = &["diff", "js", "mjs", "patch", "py", "sh", "ts", "txt"];
 /// What git keeps in `.git`, besides files whose names are all capitals.
 const GITS_OWN: &[&str] = &[
     "config*",
@@ -94,22 +130,57 @@ const GITS_OWN: &[&str] = &[
 
 pub fn is_cache(dir: &Path) -> bool {
     dir.file_name().is_some_and(|name| CACHES.iter().any(|cache| name == *cache))
-        || CACHE_SIGNS.iter().any(|sign| dir.join(sign).exists())
+        || (CACHE_SIGNS.iter().any(|sign| dir.join(sign).exists())
+            && !dir.join(PYTHON_SIGN).exists())
+}
+
+pub fn is_part_of_a_python(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| IN_PYTHONS.iter().any(|part| name == *part))
+        && path.with_file_name(PYTHON_SIGN).exists()
+}
+
+/// The directory that the new `file` shows a tool to have made. A name alone is not enough where git
+/// does not ignore it, since a project's tests may have a `node_modules` that was written by hand.
+pub fn made_by_a_tool(file: &Path) -> Option<&Path> {
+    let (dir, name) = (file.parent()?, file.file_name()?.to_string_lossy());
+    let is_installed = dir.ends_with("node_modules") && matches(INSTALL_SIGNS, &name);
+    let made = if is_installed || dir.ends_with("__pycache__") {
+        dir
+    } else if file.ends_with("bin/activate") && is_part_of_a_python(dir) {
+        dir.parent()?
+    } else {
+        file.ancestors().find(|it| CACHE_SIGNS.iter().any(|sign| it.ends_with(sign)))?.parent()?
+    };
+    Some(made).filter(|dir| *dir != Path::new(""))
 }
 
 /// `path` begins with `home` or `tmp`.
 pub fn is_left_by_a_program(path: &str, is_dir: bool) -> bool {
-    let is_claudes = matches(&["home/.claude/*", "tmp/claude-*"], path);
-    let is_written =
-        || path.ends_with(".md") || path.split('/').any(|name| WRITTEN_FOR_CLAUDE.contains(&name));
-    match path.split_once('/') {
-        _ if path == "home/.claude/cache" => true,
-        _ if is_claudes => !is_dir && !is_written(),
+    let is_known = match path.split_once('/') {
         Some(("home", rest)) => matches(IN_HOME, rest),
-        Some(("tmp", rest)) if rest.starts_with("uv-") && rest.ends_with(".lock") => true,
-        Some(("tmp", rest)) => matches(IN_TMP, rest),
+        Some(("tmp", name)) if !name.contains('/') => {
+            (is_dir && matches(DIRECTORIES_IN_TMP, name))
+                || IN_TMP.iter().any(|(start, end)| name.starts_with(start) && name.ends_with(end))
+        }
         _ => false,
-    }
+    };
+    is_known || (!is_dir && within_an_agents_own(path).is_some_and(|rest| !is_written(rest)))
+}
+
+fn within_an_agents_own(path: &str) -> Option<&str> {
+    AGENTS_OWN.iter().find_map(|dir| path.strip_prefix(dir)).or_else(|| {
+        let (user_id, rest) = path.strip_prefix("tmp/claude-")?.split_once('/')?;
+        user_id.parse::<u32>().is_ok().then_some(rest)
+    })
+}
+
+/// `path` counts from an agent's own directory.
+fn is_written(path: &str) -> bool {
+    let kind = path.rsplit_once('.').map_or("", |(_, kind)| kind);
+    // Kimi Code files each conversation under `agents`.
+    let is_in_written = !path.starts_with("sessions/")
+        && path.split('/').any(|name| WRITTEN_DIRECTORIES.contains(&name));
+    kind == "md" || is_in_written || (!path.contains('/') && WRITTEN_KINDS.contains(&kind))
 }
 
 /// `name` is that of an entry in a clone's `.git`, whose commits come back as branches.
@@ -129,17 +200,26 @@ mod tests {
     use super::*;
 
     #[test]
-    fn what_the_model_wrote_among_claude_codes_own_files_is_work() {
+    fn what_the_model_wrote_among_programs_own_files_is_work() {
         for path in [
             "home/notes",
             "home/.cargo/config.toml",
             "home/.claude/plans/a.md",
             "home/.claude/skills/a/run.sh",
+            "home/.claude/statusline.sh",
+            "home/.codex/skills/a/SKILL.md",
+            "home/.gemini/GEMINI.md",
+            "home/.pi/agent/extensions/a.ts",
             "tmp/claude-1000/project/session/scratchpad/try.py",
+            "tmp/claude-1000/try.py",
+            "tmp/claude-fix.patch",
+            "tmp/claude-notes/a.json",
+            "tmp/go-build.log",
+            "tmp/jest_results.json",
         ] {
             assert!(!is_left_by_a_program(path, false), "{path}");
         }
-        for path in ["home/.claude.json.backup", "home/.claude/history.jsonl", "tmp/claude-a-cwd"] {
+        for path in ["home/.claude.json.backup", "home/.claude/history.jsonl", "home/.claude/shell-snapshots/a.sh", "home/.kimi-code/sessions/a/b/agents/main/wire.jsonl", "tmp/claude-1000/project/session/tasks/a.output", "tmp/claude-a-cwd"] {
             assert!(is_left_by_a_program(path, false), "{path}");
         }
     }

@@ -39,13 +39,15 @@ add_files() {
     # makes it an ordinary directory, and `add` then drops that entry again.
     empty=$(ours hash-object -w --stdin </dev/null)
     : >"$scratch/nested-before"
-    while ours ls-files -z --others --exclude-standard 2>/dev/null | grep -z '/$' >"$scratch/nested"; do
+    while ours ls-files -z --others --exclude-standard >"$scratch/new" 2>/dev/null &&
+        grep -z '/$' "$scratch/new" >"$scratch/nested"; do
         sed -z "s|.*|100644 $empty\t&.st-placeholder|" "$scratch/nested" | ours update-index -z --index-info
         ! cmp -s "$scratch/nested" "$scratch/nested-before" || break
         sed -z 's|$|.git|' "$scratch/nested" >>"$scratch/untracked"
         mv "$scratch/nested" "$scratch/nested-before"
         adding=--all
     done
+    [ ! -s "$scratch/new" ] || /opt/st/st run inside unfit <"$scratch/new" >>"$scratch/git/info/exclude"
     if ours add $adding --ignore-errors . 2>"$scratch/warnings"; then
         # git only warns of a directory that it cannot read.
         grep -e 'could not open directory' -e 'Permission denied' "$scratch/warnings" >>"$scratch/problems" || true
@@ -121,7 +123,16 @@ ours update-ref refs/st/result "$result"
 
 {
     theirs for-each-ref --no-merged="$head" --format='%(objectname) %(refname:lstrip=2)' refs/heads || true
-    theirs for-each-ref --no-merged="$head" --format='%(objectname) tag-%(refname:lstrip=2)' refs/tags || true
+    theirs for-each-ref --no-merged="$head" --format='%(objecttype) %(objectname) %(refname)' |
+        sed -En '\# refs/(heads/|notes/|remotes/|stash$)#d; s# refs/tags/# tag-#; s# refs/# #; s/^commit //p'
+    # What a tag says becomes the message of an empty commit.
+    theirs for-each-ref --format='%(*objecttype) %(objectname) %(refname:lstrip=2)' refs/tags |
+        sed -n 's/^commit //p' | while read -r tag name; do
+        echo "$(commit_tree "$tag^{tree}" "$tag^{commit}" "$(ours cat-file tag "$tag" | sed '1,/^$/d')") tag-$name"
+    done
+    # A rebase or a merge that stopped halfway holds the changes that it put aside.
+    sed 's/$/ autostash/' .git/rebase-*/autostash .git/MERGE_AUTOSTASH \
+        .git/worktrees/*/rebase-*/autostash .git/worktrees/*/MERGE_AUTOSTASH 2>/dev/null || true
     theirs for-each-ref --format='%(objectname) notes-%(refname:lstrip=2)' refs/notes || true
     theirs log --walk-reflogs --format=%H refs/stash -- | { n=0; while read -r commit; do
         echo "$commit stash-$n"

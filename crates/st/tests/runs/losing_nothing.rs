@@ -73,6 +73,40 @@ fn all_that_the_agent_wrote_comes_back_wherever_it_lies_and_caches_do_not() {
 }
 
 #[test]
+fn work_that_lies_among_caches_or_in_gits_own_files_comes_back_and_unignored_caches_do_not() {
+    let site = Site::new();
+    site.commit("notes", "old\n");
+    let (run, window) = site.start(&[]);
+    let said = site.shell(
+        &window,
+        "set -e
+         git tag -a v1 -m 'Release notes'; git update-ref refs/backup $(git commit-tree -m Backup HEAD:)
+         git checkout -qb other; echo 1 >README; git commit -qam One; git checkout -q main
+         echo 2 >README; git commit -qam Two; echo aside >notes; git rebase --autostash other >/dev/null 2>&1 || true
+         mkdir -p __pycache__ target node_modules/a fixture/node_modules
+         touch __pycache__/a.pyc target/{CACHEDIR.TAG,a} node_modules/{a/b,.package-lock.json} fixture/node_modules/c
+         for dir in 'v [1]' /tmp/try; do
+             mkdir -p \"$dir\"/{bin,lib}; touch \"$dir\"/{bin/activate,lib/a.py,pyvenv.cfg,CACHEDIR.TAG,mine.py}
+         done
+         truncate -s 101M 'large *'; touch 'large not' /tmp/claude-fix.patch; echo written",
+    );
+    assert_eq!(said, "written");
+    run.st("stop", &[]).ok();
+    assert!(run.st("apply", &[]).fails(1).contains("large *: too large"));
+
+    let on = |name: &str| format!("st/{}/{name}", run.id);
+    let files = |name: &str| site.git(&["ls-tree", "-r", "--name-only", &on(name)]);
+    assert_eq!(files("root"), "README\nfixture/node_modules/c\nlarge not\nnotes");
+    assert_eq!(files("root-branches/ignored-files"), "v [1]/mine.py");
+    assert_eq!(files("other-files"), "tmp/claude-fix.patch\ntmp/try/mine.py");
+    assert_eq!(site.git(&["show", &on("root-branches/autostash:notes")]), "aside");
+    for (name, subject) in [("tag-v1", "Release notes"), ("backup", "Backup")] {
+        let branch = on(&format!("root-branches/{name}"));
+        assert_eq!(site.git(&["log", "-1", "--format=%s", &branch]), subject);
+    }
+}
+
+#[test]
 fn a_partial_clone_gives_its_last_commit_and_a_file_too_large_to_come_back_stops_rm() {
     let site = Site::new();
     site.commit("README", "newer\n");

@@ -89,6 +89,7 @@ pub enum Inside {
     },
     Hook,
     Survey,
+    Unfit,
     Leftovers {
         reference: String,
         known: String,
@@ -147,6 +148,7 @@ pub fn run(command: Command) -> Result<ExitCode> {
         Command::Inside(Inside::Leftovers { reference, known }) => {
             inside::leftovers::run(&reference, &known)
         }
+        Command::Inside(Inside::Unfit) => inside::leftovers::print_unfit().map(|()| ExitCode::SUCCESS),
         Command::Inside(Inside::Survey) => inside::survey::run().map(|()| ExitCode::SUCCESS),
     }
 }
