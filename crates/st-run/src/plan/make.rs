@@ -63,7 +63,9 @@ pub fn make(dirs: &Dirs, options: &Options, gate: Choices) -> Result<(RunDir, Pl
     let name = names::choose(dirs, options.name.as_deref(), prompt.as_deref())?;
     let policy = policy::make(dirs, guest, gate)?;
     let mut source = Source::inspect(dirs, &options.repo)?;
-    let gathered = Gathered::new(&source.path, &options.supplies, &options.allow_hosts)?;
+    let mut gathered = Gathered::new(&source.path, &options.supplies, &options.allow_hosts)?;
+    let given = options.environment.iter().map(|(name, value)| format!("{name}={value}"));
+    gathered.supplies.variables = given.collect();
     gathered.hosts.iter().try_for_each(check_host)?;
     proxy::check_hosts(&gathered.hosts, &policy.upstream_host())?;
     let credential_file = credential_file(guest, options.credential_file.as_deref(), &policy)?;

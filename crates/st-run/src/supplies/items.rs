@@ -12,8 +12,8 @@ use super::{Layer, caches, dependencies, registries, toolchains, versions};
 
 /// Brings nothing, and takes back what a profile named before it.
 pub const NONE: &str = "none";
-const TOOLS: &str = "tools";
-const REGISTRIES: &str = "registries";
+pub(super) const TOOLS: &str = "tools";
+pub(super) const REGISTRIES: &str = "registries";
 const GIT_IDENTITY: &str = "git-identity";
 
 /// Files that show what a project is written in.
@@ -29,6 +29,8 @@ pub(super) const PYTHON: &[&str] = &[
     "pytest.ini",
     "conftest.py",
     ".python-version",
+    ".venv/pyvenv.cfg",
+    "venv/pyvenv.cfg",
 ];
 pub(super) const GRADLE: &[&str] = &["build.gradle", "build.gradle.kts"];
 const JAVA: &[&str] = &["pom.xml", "build.gradle", "build.gradle.kts", ".java-version"];
@@ -128,12 +130,11 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 
 /// What there is to ask the owner of the repository at `top` about.
 pub fn offers(top: &Path) -> Result<Vec<Offer>> {
-    Ok(find(top, &[], true)?.0)
+    Ok(find(top, &[], &[TOOLS, REGISTRIES, GIT_IDENTITY])?.0)
 }
 
-/// Those that `with` names, those that are worth a mention, and notes. When `asking`, everything
-/// that the project calls for is worth one.
-pub(super) fn find(top: &Path, with: &[String], asking: bool) -> Result<(Vec<Offer>, Vec<String>)> {
+/// Those that `with` names, those of the `mentioned` groups that the project calls for, and notes.
+pub(super) fn find(top: &Path, with: &[String], mentioned: &[&str]) -> Result<(Vec<Offer>, Vec<String>)> {
     let with = with.rsplit(|it| it == NONE).next().unwrap_or_default();
     let markers = ITEMS.iter().flat_map(|item| item.2).copied().collect();
     let site = Site::of(top, &markers)?;
@@ -142,7 +143,7 @@ pub(super) fn find(top: &Path, with: &[String], asking: bool) -> Result<(Vec<Off
         let has = |wanted: &str| with.iter().any(|it| it == wanted);
         let is_needed = markers.is_empty() || site.calls_for(markers);
         let is_wanted = has(name) || (is_needed && has(group));
-        if !(is_wanted || (is_needed && (asking || group == TOOLS))) {
+        if !(is_wanted || (is_needed && mentioned.contains(&group))) {
             continue;
         }
         match look(&site) {

@@ -21,6 +21,7 @@ use st_sandbox::proxy::Host;
 use st_sandbox::{Mount, Runtime, paths};
 
 pub use self::items::{NONE, Offer, names, offers};
+use self::items::{REGISTRIES, TOOLS};
 pub use self::layers::Layer;
 
 const MAX_SETUP_BYTES: usize = 4000;
@@ -50,6 +51,8 @@ pub struct Supplies {
     pub left_out: Vec<String>,
     pub layers: Vec<Layer>,
     pub setup: Option<String>,
+    /// Those that the owner gave, as `NAME=VALUE`.
+    pub variables: Vec<String>,
     /// Every tool of these is allowed.
     pub mcp_servers: Vec<String>,
     pub notes: Vec<String>,
@@ -79,7 +82,10 @@ impl Gathered {
         let mut all = Self { hosts: hosts.to_vec(), ..Self::default() };
         all.supplies.profiles.clone_from(&wanted.profiles);
         all.supplies.setup = wanted.setup.as_deref().map(checked_setup).transpose()?.flatten();
-        let (offers, notes) = items::find(top, &wanted.with, false)?;
+        // A set-up most often installs something.
+        let needs_hosts = all.supplies.setup.is_some() && hosts.is_empty();
+        let mentioned: &[_] = if needs_hosts { &[TOOLS, REGISTRIES] } else { &[TOOLS] };
+        let (offers, notes) = items::find(top, &wanted.with, mentioned)?;
         all.supplies.notes = notes;
         let (taken, left): (Vec<_>, Vec<_>) = offers.into_iter().partition(|offer| offer.is_wanted);
         for offer in taken.iter().filter(|offer| offer.opens_hosts) {
@@ -110,7 +116,8 @@ impl Gathered {
         runtime: Runtime,
     ) {
         let is_given = |name: &str| given.iter().any(|(other, _)| other == name);
-        let variables = self.proxy_variables().into_iter().chain(self.variables.clone());
+        let system = site::homes_under_usr().filter(|_| runtime == Runtime::Bwrap);
+        let variables = system.chain(self.proxy_variables()).chain(self.variables.clone());
         environment.extend(variables.filter(|(name, _)| !is_given(name)));
         let (before, after) = match runtime == Runtime::Bwrap && !is_given("PATH") {
             true => site::search_under_usr(),
@@ -152,6 +159,7 @@ impl Supplies {
             let why = "some are copied at the start, since no overlay can be mounted on them here";
             rows.push(("layers", why.into()));
         }
+        rows.extend(self.variables.iter().map(|variable| ("variable", variable.clone())));
         rows.extend(self.setup.iter().map(|setup| ("set-up", setup.clone())));
         if !self.left_out.is_empty() {
             let names = self.left_out.join(",");

@@ -143,6 +143,18 @@ pub(super) fn name_of(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
+/// The owner's variables that choose among the toolchains under `/usr`.
+pub(super) fn homes_under_usr() -> impl Iterator<Item = (String, String)> {
+    let names = "ANDROID_HOME ANT_HOME DOTNET_ROOT GOROOT GRADLE_HOME JAVA_HOME M2_HOME MAVEN_HOME \
+        RUSTUP_HOME";
+    let home = st_os::dirs::home().and_then(|home| Ok(fs::canonicalize(home)?)).ok();
+    names.split(' ').filter_map(move |name| {
+        let dir = fs::canonicalize(variable(name)?).ok()?;
+        let is_own = home.as_ref().is_some_and(|home| dir.starts_with(home));
+        (dir.starts_with("/usr") && !is_own).then(|| (name.into(), dir.display().to_string()))
+    })
+}
+
 /// The owner's own entries of `PATH` under `/usr`: those before `/usr/bin`, and those after it.
 pub(super) fn search_under_usr() -> (Vec<PathBuf>, Vec<PathBuf>) {
     let dirs = Vec::from_iter(env::split_paths(&env::var_os("PATH").unwrap_or_default()));

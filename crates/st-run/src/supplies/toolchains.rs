@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use st_sandbox::Mount;
+
 use super::dependencies;
 use super::items::Offer;
 use super::site::{Site, children, name_of, toml, variable};
@@ -27,7 +29,7 @@ pub(super) fn python(site: &Site) -> Option<Offer> {
         let by_pip_user = children(&site.home.join(".local/lib"));
         for dir in by_pip_user.iter().filter(|dir| name_of(dir).starts_with("python3")) {
             let inside = Path::new(st_sandbox::paths::HOME).join(".local/lib").join(name_of(dir));
-            offer.mounts.push(st_sandbox::Mount { host: dir.clone(), inside });
+            offer.mounts.push(Mount { host: dir.clone(), inside });
             mention(site, &mut offer, dir);
         }
     }
@@ -36,9 +38,14 @@ pub(super) fn python(site: &Site) -> Option<Offer> {
 }
 
 fn add(site: &Site, offer: &mut Offer, language: &Language, prefix: &Path) {
-    if site.is_system(prefix) {
-        return;
+    if !site.is_system(prefix) {
+        mount(site, offer, language, prefix);
+        offer.search.push(prefix.join("bin"));
+        language.variable.iter().for_each(|name| offer.settings.set(name, prefix.display()));
     }
+}
+
+fn mount(site: &Site, offer: &mut Offer, language: &Language, prefix: &Path) {
     // The `bin` of these holds all of the owner's own scripts.
     let program = format!("bin/{}", language.program);
     let is_shared = site.home.join(".local").starts_with(prefix);
@@ -47,9 +54,33 @@ fn add(site: &Site, offer: &mut Offer, language: &Language, prefix: &Path) {
         let path: PathBuf = prefix.join(part).components().collect();
         offer.mounts.extend(site.mounts_for(&path));
     }
-    offer.search.push(prefix.join("bin"));
-    language.variable.iter().for_each(|name| offer.settings.set(name, prefix.display()));
     mention(site, offer, prefix);
+    // Homebrew and Nix keep a program's libraries in other packages.
+    let cellar = prefix.ancestors().find(|dir| dir.ends_with("Cellar")).and_then(Path::parent);
+    if let Some(all) = cellar.or(prefix.ancestors().find(|dir| *dir == Path::new("/nix/store"))) {
+        let (program, all) = (language.program, all.display());
+        site.note(format!("{program} runs only with its libraries: --mount {all}"));
+    }
+}
+
+/// The Python of a tool's own virtual environment, which is read-only and so keeps its links.
+fn mount_interpreter(site: &Site, offer: &mut Offer, environment: &Path) -> Option<()> {
+    let python = &versions::PYTHON;
+    let prefix = python.installation_of(&dependencies::interpreter(environment)?);
+    let prefix = prefix.filter(|prefix| !site.is_system(prefix))?;
+    mount(site, offer, python, &prefix);
+    // uv names it by a link that follows upgrades.
+    let links = children(&environment.join("bin"));
+    let mut named = links.iter().filter_map(|link| Some(fs::read_link(link).ok()?.parent()?.parent()?.to_owned()));
+    let is_other_name = |dir: &PathBuf| dir.is_absolute() && *dir != prefix && dir.canonicalize().is_ok_and(|real| real == prefix);
+    let named = named.find(is_other_name)?;
+    let again = |it: &Mount| {
+        let inside = named.join(it.host.strip_prefix(&prefix).ok()?);
+        Some(Mount { host: it.host.clone(), inside })
+    };
+    let mounts = Vec::from_iter(offer.mounts.iter().filter_map(again));
+    offer.mounts.extend(mounts);
+    Some(())
 }
 
 /// rustup itself picks the toolchain, as it does outside. Cargo's home stays out, but for `bin`.
@@ -96,6 +127,9 @@ pub(super) fn program(site: &Site, name: &str) -> Option<Offer> {
     for part in parts {
         offer.mounts.extend(site.mounts_for(&part));
         mention(site, &mut offer, &part);
+    }
+    if let Some(environment) = environment {
+        mount_interpreter(site, &mut offer, environment);
     }
     let quoted = real.to_str()?.replace('\'', r"'\''");
     let script = format!("#!/bin/sh\nexec '{quoted}' \"$@\"\n");

@@ -214,7 +214,7 @@ fn numbers(text: &str) -> Vec<u64> {
     version.unwrap_or_default().split('.').map_while(|number| number.parse().ok()).collect()
 }
 
-fn first_word(text: &str) -> Option<String> {
+pub(super) fn first_word(text: &str) -> Option<String> {
     let lines = text.lines().filter(|line| !line.starts_with('#'));
     lines.flat_map(str::split_whitespace).next().map(str::to_owned)
 }

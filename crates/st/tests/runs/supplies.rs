@@ -125,6 +125,47 @@ fn versions_are_found_where_their_managers_keep_them_and_registries_lose_their_c
 }
 
 #[test]
+fn an_environment_that_a_tool_keeps_elsewhere_is_found_and_so_is_the_tools_own_python() {
+    let site = Site::new();
+    site.commit("poetry.lock", "");
+    site.commit(".python-version", "mine\n");
+    site.sh("cd; mkdir -p py/3.12.4/bin py/3.12.4/lib/python3.12 tool/bin tool/lib; ln -s 3.12.4 py/3.12
+        touch py/3.12.4/bin/python3 py/3.12.4/lib/python3.12/os.py tool/pyvenv.cfg tool/bin/poetry
+        ln -s ~/py/3.12/bin/python3 tool/bin/python; chmod +x tool/bin/poetry");
+    symlink(site.home.path().join("tool/bin/poetry"), site.home.bin().join("poetry")).unwrap();
+    let hash = site.sh(r"printf %s $PWD | sha256sum | cut -c-12 | tr a-f A-F | basenc -d --base16 | basenc --base64url");
+    let poetry = ".cache/pypoetry/virtualenvs";
+    site.home.write(format!("{poetry}/a-{hash}-py3.9/pyvenv.cfg"), "");
+    site.home.write(format!("{poetry}/envs.toml"), format!("[a-{hash}]\nminor = '3.12'\n"));
+    site.home.write(format!("{poetry}/b-00000000-py3.12/pyvenv.cfg"), "");
+    site.home.write(".local/share/virtualenvs/a/.project", site.home.project().to_str().unwrap());
+
+    for dir in [".pyenv/versions/mine", ".local/share/virtualenvs/a", &format!("{poetry}/a-{hash}-py3.12")] {
+        site.home.write(format!("{dir}/pyvenv.cfg"), "");
+        let (plan, dir) = (site.plan(&["--with", "tools"]).plan(), site.home.path().join(dir));
+        assert_eq!(plan.supplies.layers[0].host, dir);
+        assert_eq!(plan.environment["VIRTUAL_ENV"], dir.to_str().unwrap());
+        let library = site.home.path().join("py/3.12/lib");
+        assert!(plan.sandbox.mounts.iter().any(|mount| mount.inside == library));
+    }
+}
+
+#[test]
+fn the_plan_shows_given_variables_keeps_a_java_home_under_usr_and_says_what_is_missing() {
+    let site = Site::new();
+    site.commit("package.json", "{}");
+    site.sh("mkdir ~/shared; ln -s ~/shared node_modules");
+    site.home.set_env("JAVA_HOME", "/usr/lib");
+    site.home.set_env("GOROOT", site.home.path().join("shared"));
+    let planned = site.try_plan(&["--with=tools", "--setup=npm ci", "--env=A=b c"]);
+    for row in ["variable       A=b c\n", "may need --with npm-registry", "node_modules is a link"] {
+        assert!(planned.stderr.contains(row), "{planned:?}");
+    }
+    let environment = Run { site: &site, id: planned.ok().trim().into() }.plan().environment;
+    assert_eq!((&*environment["JAVA_HOME"], environment.get("GOROOT")), ("/usr/lib", None));
+}
+
+#[test]
 fn without_overlays_the_run_gets_a_copy_and_keeps_it_when_it_is_resumed() {
     let site = node_project();
     site.home
