@@ -17,6 +17,9 @@ pub const DEFAULT: &str = "default";
 const MAX_OWN_BYTES: u64 = 1 << 20;
 const MAX_PROJECT_BYTES: u64 = 64 << 10;
 const MAX_NAME_BYTES: usize = 64;
+const PROJECT_FILE: &str = ".st.toml";
+/// All that a project's file may have at its top.
+const PROJECT_KEYS: [&str; 3] = ["profiles", "version", "worktree"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Profile {
@@ -71,7 +74,7 @@ impl Profiles {
         let own = ProfileFile::read(st_os::dirs::config()?.join("config.toml"), MAX_OWN_BYTES)?;
         let dir = fs::canonicalize(dir).unwrap_or_default();
         let top = dir.ancestors().find(|dir| dir.is_absolute() && dir.join(".git").exists());
-        let project = top.map(|top| ProfileFile::read(top.join(".st.toml"), MAX_PROJECT_BYTES));
+        let project = top.map(|top| ProfileFile::read(top.join(PROJECT_FILE), MAX_PROJECT_BYTES));
         let project = project.transpose()?.unwrap_or_default();
         let stored = Approval::load(&project.approval_path(dirs)).ok().flatten();
         Ok(Self { own, is_approved: stored == Some(project.approval()), project })
@@ -111,7 +114,7 @@ impl ProfileFile {
                 .context("it is not UTF-8; save it again in that encoding"),
         };
         let text = read().with_context(|| format!("cannot use {}", path.display()))?;
-        let profiles = parse(&text).map_err(|(line, why)| {
+        let profiles = parse_as(&text, path.ends_with(PROJECT_FILE)).map_err(|(line, why)| {
             anyhow!("{}, line {line}: {}", path.display(), one_line(&why))
         })?;
         Ok(Self { path, text, profiles })
@@ -133,17 +136,33 @@ impl ProfileFile {
 
 /// An error is a line and what is wrong there. Which keys exist is for the command line to say.
 pub fn parse(text: &str) -> Result<Vec<Profile>, (usize, String)> {
+    parse_as(text, false)
+}
+
+fn parse_as(text: &str, is_projects: bool) -> Result<Vec<Profile>, (usize, String)> {
     let line_at = |span: Option<std::ops::Range<usize>>| {
         let before = text.bytes().take(span.map_or(0, |span| span.start));
         before.filter(|byte| *byte == b'\n').count() + 1
     };
     let line_of = |table: &dyn TableLike, key| line_at(table.key(key).and_then(|key| key.span()));
-    let document = Document::parse(text)
-        .map_err(|error| (line_at(error.span()), format!("it is not TOML: {}", error.message())))?;
+    let document = Document::parse(text).map_err(|error| {
+        // A curly quote or a no-break space from a web page looks like the plain one.
+        let there = error.span().and_then(|span| text.get(span.start..)?.chars().next());
+        let odd = there.filter(|it| !it.is_ascii()).map(u32::from);
+        let hint = odd.map(|it| format!("; retype U+{it:04X} as a plain character"));
+        let why = format!("it is not TOML: {}{}", error.message(), hint.unwrap_or_default());
+        (line_at(error.span()), why)
+    })?;
     let root = document.as_table();
     let misplaced = |line| (line, "a profile is a table, such as [profiles.default]".to_owned());
-    if let Some(key) = ["profile", "run"].into_iter().find(|key| root.contains_key(key)) {
-        return Err(misplaced(line_of(root, key)));
+    // Passed over in silence, a limit in the wrong place would leave a run without one.
+    let is_stray = |key: &&str| match is_projects {
+        true => !PROJECT_KEYS.contains(key),
+        false => ["profile", "run"].contains(key),
+    };
+    if let Some(key) = root.iter().map(|(key, _)| key).find(is_stray) {
+        let (line, rule) = misplaced(line_of(root, key));
+        return Err((line, format!("{key:.40} is not known here; {rule}")));
     }
     let Some(all) = root.get("profiles") else { return Ok(Vec::new()) };
     if root.get("version").is_some_and(|version| version.as_integer() != Some(1)) {
@@ -214,13 +233,16 @@ mod tests {
     fn a_mistake_has_its_line() {
         for (text, line, named) in [
             ("\n[profile.default]", 2, "[profiles.default]"),
+            ("max_usd = 1", 1, "max_usd is not known here"),
+            ("[worktree]\n[Profiles.default]", 2, "[profiles.default]"),
+            ("[profiles.a]\nmax_usd =\u{a0}1", 2, "U+00A0"),
             ("[profiles]\nmax_usd = 1", 2, "[profiles.default]"),
             ("[profiles.'-x']", 1, "name"),
             ("[profiles.a]\n\nmount = [[]]", 3, "mount must be"),
             ("[profiles.a]\nmodel = opus", 2, "not TOML"),
             ("version = 2\n[profiles.a]", 1, "version = 1"),
         ] {
-            let (at, why) = parse(text).unwrap_err();
+            let (at, why) = parse_as(text, true).unwrap_err();
             assert!(at == line && why.contains(named), "{text}: {at} {why}");
         }
     }

@@ -136,7 +136,8 @@ impl Walk {
         } else if name == ".git" && path != Path::new(".git") {
             // Another repository comes back whole, if it has any history.
             !entry.is_dir() || !has_objects(path)
-        } else if is_cache(path, entry.is_dir()) || (entry.is_dir() && is_worktree_of_a_clone(path)) {
+        } else if is_cache(path, entry.is_dir()) || (entry.is_dir() && is_worktree_of_a_clone(path))
+        {
             true
         } else {
             self.is_outside_clones

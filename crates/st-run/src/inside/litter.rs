@@ -219,7 +219,14 @@ mod tests {
         ] {
             assert!(!is_left_by_a_program(path, false), "{path}");
         }
-        for path in ["home/.claude.json.backup", "home/.claude/history.jsonl", "home/.claude/shell-snapshots/a.sh", "home/.kimi-code/sessions/a/b/agents/main/wire.jsonl", "tmp/claude-1000/project/session/tasks/a.output", "tmp/claude-a-cwd"] {
+        for path in [
+            "home/.claude.json.backup",
+            "home/.claude/history.jsonl",
+            "home/.claude/shell-snapshots/a.sh",
+            "home/.kimi-code/sessions/a/b/agents/main/wire.jsonl",
+            "tmp/claude-1000/project/session/tasks/a.output",
+            "tmp/claude-a-cwd",
+        ] {
             assert!(is_left_by_a_program(path, false), "{path}");
         }
     }

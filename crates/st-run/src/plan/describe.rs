@@ -57,7 +57,8 @@ impl Plan {
             ("sandbox", format!("{} with {contents}", sandbox.runtime)),
         ]);
         rows.extend(sandbox.mounts.iter().map(|mount| {
-            let at = (mount.inside != mount.host).then(|| format!(" at {}", mount.inside.display()));
+            let at =
+                (mount.inside != mount.host).then(|| format!(" at {}", mount.inside.display()));
             ("mount", format!("{}{}, read-only", mount.host.display(), at.unwrap_or_default()))
         }));
         let hosts: Vec<String> = self.allow_hosts.iter().map(ToString::to_string).collect();

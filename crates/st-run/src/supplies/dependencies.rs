@@ -7,9 +7,9 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE;
 use st_core::digest::sha256_bytes;
 
-use super::{Layer, versions};
 use super::items::{NODE, Offer, PYTHON};
 use super::site::{Site, assignments, children, name_of, text, toml, variable};
+use super::{Layer, versions};
 use crate::places;
 
 pub(super) const PRIVATE: &str = "under a private layer that is never written back";
@@ -90,10 +90,14 @@ fn in_project(site: &Site, markers: &[&str], names: &[&str]) -> Vec<Layer> {
     let dirs = dirs.filter(|dir| !dir.to_string_lossy().contains([':', '\n']));
     let note_link = |dir: &PathBuf| {
         if site.top.join(dir).is_symlink() && site.top.join(dir).is_dir() {
-            site.note(format!("the project's {} is a link, so it cannot be brought", dir.display()));
+            site.note(format!(
+                "the project's {} is a link, so it cannot be brought",
+                dir.display()
+            ));
         }
     };
-    dirs.inspect(note_link).filter(|dir| site.has_installed(dir))
+    dirs.inspect(note_link)
+        .filter(|dir| site.has_installed(dir))
         .map(|it| Layer::new(site.top.join(&it), it))
         .collect()
 }

@@ -134,7 +134,11 @@ pub fn offers(top: &Path) -> Result<Vec<Offer>> {
 }
 
 /// Those that `with` names, those of the `mentioned` groups that the project calls for, and notes.
-pub(super) fn find(top: &Path, with: &[String], mentioned: &[&str]) -> Result<(Vec<Offer>, Vec<String>)> {
+pub(super) fn find(
+    top: &Path,
+    with: &[String],
+    mentioned: &[&str],
+) -> Result<(Vec<Offer>, Vec<String>)> {
     let with = with.rsplit(|it| it == NONE).next().unwrap_or_default();
     let markers = ITEMS.iter().flat_map(|item| item.2).copied().collect();
     let site = Site::of(top, &markers)?;

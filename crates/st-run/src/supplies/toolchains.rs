@@ -71,8 +71,12 @@ fn mount_interpreter(site: &Site, offer: &mut Offer, environment: &Path) -> Opti
     mount(site, offer, python, &prefix);
     // uv names it by a link that follows upgrades.
     let links = children(&environment.join("bin"));
-    let mut named = links.iter().filter_map(|link| Some(fs::read_link(link).ok()?.parent()?.parent()?.to_owned()));
-    let is_other_name = |dir: &PathBuf| dir.is_absolute() && *dir != prefix && dir.canonicalize().is_ok_and(|real| real == prefix);
+    let mut named = links
+        .iter()
+        .filter_map(|link| Some(fs::read_link(link).ok()?.parent()?.parent()?.to_owned()));
+    let is_other_name = |dir: &PathBuf| {
+        dir.is_absolute() && *dir != prefix && dir.canonicalize().is_ok_and(|real| real == prefix)
+    };
     let named = named.find(is_other_name)?;
     let again = |it: &Mount| {
         let inside = named.join(it.host.strip_prefix(&prefix).ok()?);

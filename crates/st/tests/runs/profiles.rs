@@ -110,15 +110,35 @@ fn a_projects_file_only_lowers_limits_until_that_very_text_is_approved() {
 }
 
 #[test]
-fn an_approved_path_cannot_be_turned_into_a_link_out_of_the_repository() {
+fn an_approved_path_cannot_be_turned_into_a_link() {
     let site = Site::new();
     let text = "[profiles.default]\nmount = ['data/sub:/data']\n";
     site.commit(".st.toml", text);
     site.commit("data/sub/file", "");
     site.home.st(&["run", "approve", "--sha256", &sha256(text)]).ok();
     try_plan(&site, &[]).ok();
-    site.sh("mv data ~/private; ln -s ~/private data");
-    assert!(try_plan(&site, &[]).fails(1).contains("a link out of the repository"));
+    site.sh("mv data ~/private; mkdir .git/sub");
+    for target in ["~/private", ".git"] {
+        site.sh(&format!("ln -sfn {target} data"));
+        assert!(try_plan(&site, &[]).fails(1).contains("passes through a link"));
+    }
+}
+
+#[test]
+fn a_default_gives_another_agent_its_limits_but_not_claude_codes_key_or_model() {
+    let site = Site::new();
+    let codex = st_testkit::Agent::CODEX.program.path();
+    let flags = ["--agent=codex", "--program", codex.to_str().unwrap()];
+    let default = "[profiles.default]\nmax_usd = 5\ncredential_file = '/key'\n";
+    write_config(&site, &format!("{default}model = 'opus'\nskill = ['a']\n"));
+    site.commit(".st.toml", "[profiles.default]\nworkers = 1\n");
+    let plan = try_plan(&site, &flags).json();
+    assert_eq!((limit(&plan, "max_usd"), &plan["credential_file"]), (Some(5.0), &Value::Null));
+    let used = plan["supplies"]["profiles"][0].as_str().unwrap();
+    assert!(used.contains("without credential_file, model, skill"), "{used}");
+
+    write_config(&site, &format!("{default}agent = 'codex'\n"));
+    assert_eq!(try_plan(&site, &flags).json()["credential_file"], "/key");
 }
 
 #[test]

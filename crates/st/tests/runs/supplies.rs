@@ -140,7 +140,9 @@ fn an_environment_that_a_tool_keeps_elsewhere_is_found_and_so_is_the_tools_own_p
     site.home.write(format!("{poetry}/b-00000000-py3.12/pyvenv.cfg"), "");
     site.home.write(".local/share/virtualenvs/a/.project", site.home.project().to_str().unwrap());
 
-    for dir in [".pyenv/versions/mine", ".local/share/virtualenvs/a", &format!("{poetry}/a-{hash}-py3.12")] {
+    for dir in
+        [".pyenv/versions/mine", ".local/share/virtualenvs/a", &format!("{poetry}/a-{hash}-py3.12")]
+    {
         site.home.write(format!("{dir}/pyvenv.cfg"), "");
         let (plan, dir) = (site.plan(&["--with", "tools"]).plan(), site.home.path().join(dir));
         assert_eq!(plan.supplies.layers[0].host, dir);
@@ -158,7 +160,8 @@ fn the_plan_shows_given_variables_keeps_a_java_home_under_usr_and_says_what_is_m
     site.home.set_env("JAVA_HOME", "/usr/lib");
     site.home.set_env("GOROOT", site.home.path().join("shared"));
     let planned = site.try_plan(&["--with=tools", "--setup=npm ci", "--env=A=b c"]);
-    for row in ["variable       A=b c\n", "may need --with npm-registry", "node_modules is a link"] {
+    for row in ["variable       A=b c\n", "may need --with npm-registry", "node_modules is a link"]
+    {
         assert!(planned.stderr.contains(row), "{planned:?}");
     }
     let environment = Run { site: &site, id: planned.ok().trim().into() }.plan().environment;

@@ -148,7 +148,9 @@ pub fn run(command: Command) -> Result<ExitCode> {
         Command::Inside(Inside::Leftovers { reference, known }) => {
             inside::leftovers::run(&reference, &known)
         }
-        Command::Inside(Inside::Unfit) => inside::leftovers::print_unfit().map(|()| ExitCode::SUCCESS),
+        Command::Inside(Inside::Unfit) => {
+            inside::leftovers::print_unfit().map(|()| ExitCode::SUCCESS)
+        }
         Command::Inside(Inside::Survey) => inside::survey::run().map(|()| ExitCode::SUCCESS),
     }
 }

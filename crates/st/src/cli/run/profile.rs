@@ -21,6 +21,26 @@ use crate::output::say;
 /// These belong to one run.
 const NOT_IN_PROFILES: [&str; 6] =
     ["repo", "prompt", "name", "session-id", "profile", "no-profile"];
+/// These suit one agent only. With another, a key could go to the wrong provider.
+const FOR_ONE_AGENT: [&str; 17] = [
+    "allow-overage",
+    "claude",
+    "claude-version",
+    "command",
+    "credential-file",
+    "max-quota",
+    "mcp",
+    "model",
+    "program",
+    "provider",
+    "sha256",
+    "skill",
+    "subscription",
+    "upstream",
+    "worker-model",
+    "workers",
+    "workspace",
+];
 const PATHS: [&str; 4] = ["mount", "credential-file", "program", "claude"];
 
 /// Values by long name. A switch has none.
@@ -127,15 +147,30 @@ impl Stack {
                 ensure!(named != Some(name), "the profile {name} is for {}", one_line(other));
                 continue;
             }
-            stack.take(file, profile, is_trusted)?;
+            // Its owner has neither chosen it for this run nor said which agent it is for.
+            let is_general =
+                !is_trusted || (profile.name == DEFAULT && agent_of(profile).is_none());
+            let other = agent.filter(|name| is_general && *name != AgentKind::Claude.name());
+            stack.take(file, profile, is_trusted, other)?;
         }
         Ok(stack)
     }
 
-    fn take(&mut self, file: &ProfileFile, profile: &Profile, is_trusted: bool) -> Result<()> {
+    /// `other_agent` is the run's, where the profile may not have been meant for it.
+    fn take(
+        &mut self,
+        file: &ProfileFile,
+        profile: &Profile,
+        is_trusted: bool,
+        other_agent: Option<&str>,
+    ) -> Result<()> {
         let (mut layer, held_before) = (Flags::new(), self.held_back.len());
+        let mut passed_over = Vec::new();
         for setting in &profile.settings {
             match as_flag(file, setting) {
+                Ok((flag, _)) if other_agent.is_some() && FOR_ONE_AGENT.contains(&&*flag) => {
+                    passed_over.push(setting.key.as_str());
+                }
                 Ok((flag, Some(values))) if is_trusted || self.is_lower(&flag, &values) => {
                     layer.insert(flag, values);
                 }
@@ -147,7 +182,11 @@ impl Stack {
         self.lay(layer);
         let part =
             if self.held_back.len() > held_before { ", only what lowers a limit" } else { "" };
-        self.used.push(format!("{} in {}{part}", profile.name, file.path.display()));
+        let without = other_agent.filter(|_| !passed_over.is_empty()).map(|agent| {
+            format!(", without {}: it does not say agent = \"{agent}\"", passed_over.join(", "))
+        });
+        let (name, path) = (&profile.name, file.path.display());
+        self.used.push(format!("{name} in {path}{part}{}", without.unwrap_or_default()));
         Ok(())
     }
 
@@ -236,15 +275,15 @@ fn located(file: &Path, word: &str) -> Result<OsString> {
         Some(rest) => st_os::dirs::home()?.join(rest),
         None => dir.join(word),
     };
-    // A commit could turn it into a link to anything, and leave the approved text as it is.
+    // A commit could turn it into a link to anything, `.env` and `.git` included, and leave the
+    // approved text as it is.
     let host = PathBuf::from(path.to_string_lossy().split(':').next().unwrap_or_default());
-    let is_projects = |link: &&Path| {
+    let is_projects = |link: &Path| {
         link.is_symlink() && link.parent().and_then(real).is_some_and(|it| it.starts_with(dir))
     };
-    let mut links = host.ancestors().filter(|_| file.ends_with(".st.toml")).filter(is_projects);
     ensure!(
-        links.all(|link| real(link).is_some_and(|target| target.starts_with(dir))),
-        "{word} is a link out of the repository; name the place that it leads to"
+        !(file.ends_with(".st.toml") && host.ancestors().any(is_projects)),
+        "{word} passes through a link in the repository; name the place that it leads to"
     );
     Ok(path.into())
 }
