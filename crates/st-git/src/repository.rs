@@ -81,11 +81,18 @@ fn pack(source: &Path, objects: &Path, commit: &str, copy: &Path) -> Result<()> 
 }
 
 /// The files under `dir` in `commit`, by their paths from there. None if there is no such directory.
+/// A link is followed as by `read_file`.
 pub fn list_files(repository: &Path, commit: &str, dir: &str) -> Result<Vec<String>> {
-    let within = format!("{dir}/");
-    let list = ["ls-tree", "-r", "-z", "--name-only", commit, "--", &within];
-    let listed = plain_git(repository).args(list).text()?;
-    Ok(listed.split('\0').filter_map(|path| Some(path.strip_prefix(&within)?.into())).collect())
+    let found = look_up(repository, commit, dir)?;
+    let [tree, "tree", _] = found.split(' ').collect::<Vec<_>>()[..] else { return Ok(Vec::new()) };
+    let listed = plain_git(repository).args(["ls-tree", "-r", "-z", "--name-only", tree]).text()?;
+    Ok(listed.split_terminator('\0').map(str::to_owned).collect())
+}
+
+/// The id, kind and size of what `path` leads to.
+fn look_up(repository: &Path, commit: &str, path: &str) -> Result<String> {
+    let ask = plain_git(repository).args(["cat-file", "--batch-check", "--follow-symlinks"]);
+    ask.input(format!("{commit}:{path}\n")).text()
 }
 
 /// The file `name` of `commit`. A link is followed only to another file of that commit.
@@ -95,15 +102,11 @@ pub fn read_file(
     name: &str,
     max_bytes: u64,
 ) -> Result<Option<Vec<u8>>> {
-    let git = || plain_git(repository).arg("cat-file");
-    let found = git()
-        .args(["--batch-check", "--follow-symlinks"])
-        .input(format!("{commit}:{name}\n"))
-        .text()?;
+    let found = look_up(repository, commit, name)?;
     let [blob, "blob", size] = found.split(' ').collect::<Vec<_>>()[..] else { return Ok(None) };
     ensure!(
         size.parse::<u64>()? <= max_bytes,
         "the repository's {name} is larger than {max_bytes} bytes; shorten it"
     );
-    git().args(["blob", blob]).bytes().map(Some)
+    plain_git(repository).args(["cat-file", "blob", blob]).bytes().map(Some)
 }

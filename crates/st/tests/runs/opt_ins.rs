@@ -27,7 +27,8 @@ fn only_the_named_skills_commands_and_servers_are_there_and_they_work() {
     site.home.write(".claude/skills/mine/.env", "hunter2");
     site.home.write(".claude/skills/unnamed/SKILL.md", skill("unnamed"));
     site.home.write(".claude/commands/greet.md", "Say hello to $ARGUMENTS in Welsh.\n");
-    site.commit(".claude/skills/ours/SKILL.md", &skill("ours"));
+    site.sh("mkdir .claude; ln -s ../.agents/skills .claude/skills; git add .claude");
+    site.commit(".agents/skills/ours/SKILL.md", &skill("ours"));
     site.commit("server.js", SERVER);
     let server = json!({"command": "node", "args": ["server.js"], "env": {"TOKEN": "hunter2"}});
     site.home.write(
