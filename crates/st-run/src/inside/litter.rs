@@ -66,6 +66,8 @@ const IN_HOME: &[&str] = &[
     ".m2/repository",
     ".m2/wrapper",
     ".npm",
+    ".qwen/extensions/extension-*",
+    ".qwen/output-language.md",
     ".rustup",
     ".yarn/berry",
     "go/pkg",

@@ -110,7 +110,10 @@ keep_the_rest() {
         fi
     fi
 
-    ours ls-files -z --others --ignored --exclude-standard --directory >>"$scratch/untracked" 2>/dev/null
+    # The vault's own patterns are the layers, whose files are the owner's.
+    sed 's|^/||; s|\\\(.\)|\1|g; s|$|/|' "$vault/info/exclude" >"$scratch/layers" 2>/dev/null || true
+    ours ls-files -z --others --ignored --exclude-standard --directory >"$scratch/ignored" 2>/dev/null
+    grep -zvxFf "$scratch/layers" "$scratch/ignored" >>"$scratch/untracked" || [ $? = 1 ]
     [ ! -d .git ] || printf '.git\0' >>"$scratch/untracked"
     import_files "$(side "${1}ignored-files")" <"$scratch/untracked"
 }
