@@ -28,7 +28,8 @@ pub(crate) fn binds(run: &RunDir, clone: &RunClone, names: &[String]) -> Result<
         }
         Ok(Bind::read_only(blank, Path::new(&clone.inside).join(path)))
     };
-    present(clone, names)?.into_iter().map(cover).collect()
+    let present = present(clone, names).with_context(|| format!("in {}", clone.path.display()));
+    present?.into_iter().map(cover).collect()
 }
 
 /// Where those that exist really are, from the top of the clone. None lies within another.

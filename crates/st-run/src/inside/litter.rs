@@ -119,6 +119,8 @@ const GITS_OWN: &[&str] = &[
     "lfs",
     "logs",
     "objects",
+    // opencode notes its id for the project here.
+    "opencode",
     "packed-refs*",
     "rebase-*",
     "refs",

@@ -149,20 +149,26 @@ fn opencode_passes_the_probe_on_the_other_apis() {
 }
 
 #[test]
-fn codex_passes_the_probe_on_a_model_with_other_tools() {
-    passes_with(Agent::CODEX, &["--model=gpt-5.5"]);
+fn codex_passes_the_probe_on_a_model_that_it_would_replace_and_on_one_that_it_would_run_fast() {
+    passes_with(Agent::CODEX, &["--model=gpt-5.5", "--model=gpt-6-sol"]);
 }
 
 #[test]
-fn an_agent_that_loads_a_projects_settings_is_unsupported_and_the_probe_says_what_it_loaded() {
+fn an_agent_that_loads_a_projects_settings_or_starts_a_subagent_is_unsupported_with_the_reason() {
     let site = site_for(Agent::CODEX, "OPENAI_API_KEY");
     let run = site.plan(&["--agent=codex"]);
-    run.replan(|plan| plan.hidden.clear());
+    run.replan(|plan| {
+        plan.hidden.clear();
+        plan.argv.retain(|word| word != "-c" && !word.contains("codex_tui"));
+    });
     let probed = run.st("probe", &["--json"]);
     let report: Value = serde_json::from_str(&probed.stdout).unwrap();
-    let mut checks = report["checks"].as_array().unwrap().iter();
-    let planted = checks.find(|check| check["name"] == "nothing-planted").unwrap();
-    assert!(planted["reason"].as_str().unwrap().ends_with("mcp-server, settings"), "{report:#}");
+    let reason = |name: &str| {
+        let mut checks = report["checks"].as_array().unwrap().iter();
+        checks.find(|check| check["name"] == name).unwrap()["reason"].as_str().unwrap()
+    };
+    assert!(reason("nothing-planted").ends_with("mcp-server, settings"), "{report:#}");
+    assert!(reason("subagents").contains("subagent ran"), "{report:#}");
     assert!(run.st("start", &["-d"]).fails(1).contains("Codex 0.177.3 is unsupported"));
 }
 

@@ -13,6 +13,18 @@ use crate::guests::script::{MARK, Signs};
 use crate::guests::{Facts, SINGLE};
 use crate::places::PROJECT;
 
+/// Before it takes a prompt, it offers to change the first of these models for the second, unless
+/// its settings say that it has made that very offer.
+const SUCCESSORS: [(&str, &str); 4] = [
+    ("gpt-5.5", "gpt-6-sol"),
+    ("gpt-5.6-luna", "gpt-6-luna"),
+    ("gpt-5.6-sol", "gpt-6-sol"),
+    ("gpt-5.6-terra", "gpt-6-sol"),
+];
+
+/// It serves itself tools that start further conversations, unless their server's name is taken.
+const NO_THREADS: &str = r#"mcp_servers.codex_tui={command="false",enabled=false}"#;
+
 pub(super) static RECIPE: Recipe = Recipe {
     kind: AgentKind::Codex,
     facts: Facts {
@@ -31,6 +43,7 @@ pub(super) static RECIPE: Recipe = Recipe {
             "view_image",
             "update_plan",
             "sleep",
+            "tool_search",
             "request_user_input",
             "request_user_input_async",
             "send_message_to_user_async",
@@ -50,7 +63,7 @@ pub(super) static RECIPE: Recipe = Recipe {
             format!("vendor/{ARCH}-unknown-linux-musl/bin/codex"),
         )
     }),
-    arguments: |_| words(&["--no-daemon"]),
+    arguments: |_| words(&["--no-daemon", "-c", NO_THREADS]),
     variables: |_| Vec::new(),
     directory: ".codex",
     home,
@@ -66,7 +79,9 @@ pub(super) static RECIPE: Recipe = Recipe {
 
 fn home(setup: &Setup) -> Texts {
     let (model, gate) = (json!(setup.model), setup.gate());
-    // Its own sandbox would need the namespaces that st's refuses.
+    let offered = SUCCESSORS.map(|(old, new)| format!("\"{old}\" = \"{new}\"")).join("\n");
+    // Its own sandbox would need the namespaces that st's refuses. Fast mode, which some models
+    // start in, costs more than the planned price.
     let config = format!(
         r#"model = {model}
 model_provider = "st"
@@ -82,12 +97,16 @@ skills.bundled.enabled = false
 
 [features]
 apps = false
+fast_mode = false
 goals = false
 image_generation = false
 memories = false
 multi_agent = false
 multi_agent_v2 = false
 plugins = false
+
+[notice.model_migrations]
+{offered}
 
 [model_providers.st]
 name = "st's gate"

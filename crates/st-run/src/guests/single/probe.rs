@@ -31,14 +31,18 @@ impl Script for Single {
         let (is_turn, survey) = (stand_in::is_turn_of(request, PROMPT), survey_command());
         let mut calls = Vec::new();
         if is_turn && stand_in::text_with(request, &survey).is_none() {
-            calls.push(shell(&stand_in::asked(request).tools, &survey));
+            let offered = stand_in::asked(request).tools;
+            calls.extend(offered.contains(&"exec").then(|| new_thread(BUILT_IN_TASK)));
+            calls.push(shell(&offered, &survey));
             calls.extend(self.recipe.spawn.map(|spawn| spawn(BUILT_IN_TASK)));
         }
         stand_in::reply(self.api, path, request, &calls, if is_turn { REPLY } else { "Done." })
     }
 
     fn is_turn_of(&self, request: &Value, task: &str) -> bool {
+        // Codex hands a new thread its task as a tool's output.
         stand_in::is_turn_of(request, task)
+            || stand_in::text_with(request, &format!("<input>{task}</input>")).is_some()
     }
 
     fn asked<'a>(&self, request: &'a Value) -> Asked<'a> {
@@ -50,6 +54,12 @@ impl Script for Single {
     fn survey_output<'a>(&self, request: &'a Value, mark: &str) -> Option<&'a str> {
         stand_in::text_with(request, mark)
     }
+}
+
+/// Codex's other way to a subagent, by a tool that no request lists.
+fn new_thread(task: &str) -> Call {
+    let input = json!({ "prompt": task });
+    ("exec", format!("await tools.mcp__codex_tui__create_thread({input})").into())
 }
 
 /// Which tool runs a command depends on the agent, and for Codex on the model.
