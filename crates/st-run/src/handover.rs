@@ -79,9 +79,13 @@ pub(crate) fn start_trial(run: &RunDir, plan: &Plan) -> Result<Started> {
     launch(run, plan, Orders { credential, is_trial: true, resumption: None }, Window::default())
 }
 
+pub(crate) fn start_lock(run: &RunDir) -> Result<Lock> {
+    Lock::try_take(&run.path().join("start.lock"))?
+        .with_context(|| format!("run {} is being started already", run.id()))
+}
+
 fn launch(run: &RunDir, plan: &Plan, orders: Orders, window: Window) -> Result<Started> {
-    let _starting = Lock::try_take(&run.path().join("start.lock"))?
-        .with_context(|| format!("run {} is being started already", run.id()))?;
+    let _starting = start_lock(run)?;
     if orders.resumption.is_some() {
         ensure!(Phase::of(run) == Phase::Stopped, "run {} has been resumed already", run.id());
         close_terminal(run);

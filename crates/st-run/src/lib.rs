@@ -23,6 +23,7 @@ pub mod profiles;
 pub mod repo;
 pub mod report;
 mod resume;
+mod room;
 pub mod start;
 pub mod status;
 pub mod stop;

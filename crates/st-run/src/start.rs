@@ -10,7 +10,7 @@ use crate::handover::{self, Resumption, Started, Window};
 use crate::plan::Plan;
 use crate::status::{Phase, Status};
 use crate::store::RunDir;
-use crate::{check, conversation, probe, resume, stop};
+use crate::{check, conversation, probe, resume, room, stop};
 
 /// Returns once the agent runs. `credential_file` takes the place of the planned one.
 pub fn start(run: &RunDir, credential_file: Option<&Path>, window: Window) -> Result<Started> {
@@ -31,14 +31,17 @@ pub fn start(run: &RunDir, credential_file: Option<&Path>, window: Window) -> Re
 pub struct Resumable<'a> {
     run: &'a RunDir,
     pub plan: Plan,
-    argv: Vec<String>,
+    resumption: Resumption,
     /// How it will differ from what its owner may expect.
     pub notes: Vec<String>,
 }
 
 impl<'a> Resumable<'a> {
-    /// A stop that nobody has confirmed, as after a reboot, is looked at first.
-    pub fn of(run: &'a RunDir, prompt: Option<&str>) -> Result<Self> {
+    /// A stop that nobody has confirmed, as after a reboot, is looked at first. `limits` is
+    /// carried out before the agent runs.
+    pub fn of(run: &'a RunDir, prompt: Option<&str>, limits: Option<Order>) -> Result<Self> {
+        // Without it, the stop below could reach a run that another command has just resumed.
+        let _starting = handover::start_lock(run)?;
         let (plan, id) = (Plan::of(run)?, run.id());
         match Phase::of(run) {
             Phase::Planned => bail!("run {id} was never started; `st run start {id}` starts it"),
@@ -52,6 +55,14 @@ impl<'a> Resumable<'a> {
         let mut notes = Vec::new();
         if session.is_none() {
             notes.push("the run has no conversation yet, so one begins".into());
+            if plan.prompt.is_some() && prompt.is_none() {
+                notes.push("its first prompt is not given again; it waits to be told".into());
+            }
+        }
+        if let Some(lack) = room::lacking(run, &plan, limits.as_ref())? {
+            // Whoever gives a prompt may walk away.
+            ensure!(prompt.is_none(), lack);
+            notes.push(lack);
         }
         if plan.binary.check_installed(run.dirs()).is_err() {
             plan.verified_copy(run.dirs())?;
@@ -59,19 +70,13 @@ impl<'a> Resumable<'a> {
             notes.push(format!("{path} has changed, so it runs st's copy of the planned program"));
         }
         let argv = plan.argv_to_resume(session.as_deref(), prompt)?;
-        Ok(Self { run, plan, argv, notes })
+        Ok(Self { run, plan, resumption: Resumption { argv, limits }, notes })
     }
 
-    /// `limits` is carried out before the agent runs.
-    pub fn resume(
-        self,
-        credential_file: Option<&Path>,
-        limits: Option<Order>,
-        window: Window,
-    ) -> Result<Started> {
-        let Self { run, plan, argv, .. } = self;
+    pub fn resume(self, credential_file: Option<&Path>, window: Window) -> Result<Started> {
+        let Self { run, plan, resumption, .. } = self;
         let credential = ready(run, &plan, credential_file)?;
-        launch(run, &plan, &credential, Some(Resumption { argv, limits }), window)
+        launch(run, &plan, &credential, Some(resumption), window)
     }
 }
 

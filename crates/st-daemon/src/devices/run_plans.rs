@@ -38,15 +38,19 @@ impl RunPlans {
     pub async fn make(&self, hub: &Hub, device: String, wanted: NewRun) -> DeviceResult {
         let (plans, dirs) = (self.clone(), hub.dirs().clone());
         let make = move || {
-            let plan = make(&dirs, &wanted)?;
+            // First, since it may hold the name. A phone that lost its connection has left one.
+            let earlier = plans.shown().remove(&device);
+            earlier.iter().for_each(|earlier| remove(&dirs, &earlier.id));
+            let (plan, cautions) = make(&dirs, &wanted)?;
             let row = |(label, shown): (&str, String)| PlanRow {
                 label: label.into(),
                 text: text::lines(&shown),
             };
-            let rows = plan.describe().into_iter().map(row).collect();
+            let cautions = cautions.into_iter().map(|caution| ("caution", caution));
+            let rows = plan.describe().into_iter().chain(cautions).map(row).collect();
             let run = plan.id.clone();
-            let earlier = plans.shown().insert(device, plan);
-            earlier.iter().for_each(|earlier| remove(&dirs, &earlier.id));
+            let overtaken = plans.shown().insert(device, plan);
+            overtaken.iter().for_each(|plan| remove(&dirs, &plan.id));
             anyhow::Ok(Reply::RunPlanned { run, rows })
         };
         Ok(spawn_blocking(make).await??)
@@ -87,8 +91,11 @@ impl RunPlans {
     }
 }
 
-/// A plan that has passed its probe, or nothing.
-fn make(dirs: &Dirs, NewRun { cwd, profile, prompt, name }: &NewRun) -> Result<Plan> {
+/// A plan that has passed its probe, with the limits that the probe found not in force, or nothing.
+fn make(
+    dirs: &Dirs,
+    NewRun { cwd, profile, prompt, name }: &NewRun,
+) -> Result<(Plan, Vec<String>)> {
     let directory = directories::resolve(cwd, &st_os::dirs::home()?);
     ensure!(directory.is_dir(), "there is no directory {}", text::one_line(cwd));
     let environment = login::ask(dirs, &directory, For::Program).environment;
@@ -110,21 +117,25 @@ fn make(dirs: &Dirs, NewRun { cwd, profile, prompt, name }: &NewRun) -> Result<P
         if !st_run::probe::cached(&run, &plan)?.is_some_and(|report| report.ok) {
             st(&environment, &["probe", run.id()])?;
         }
-        Ok(plan)
+        let report = st_run::probe::cached(&run, &plan)?;
+        Ok((plan, report.map(|report| report.enforced.warnings()).unwrap_or_default()))
     };
     try_out().inspect_err(|_| remove(dirs, run.id()))
 }
 
 /// What `st run ARGUMENTS` printed, or its complaint.
 fn st(environment: &Environment, arguments: &[&str]) -> Result<String> {
-    let program = std::env::current_exe().context("cannot find st's own executable")?;
+    let program = st_os::spawn::own_executable().context("cannot find st's own executable")?;
     let mut command = Subprocess::new(program).arg("run").args(arguments).into_command();
     environment.apply(&mut command);
     let output = command.output().context("cannot run st")?;
     if output.status.success() {
         return Ok(String::from_utf8_lossy(&output.stdout).trim().into());
     }
-    let said = st_os::subprocess::complaint(&output.stderr);
+    // Cautions come before the error, and are not the cause.
+    let said = String::from_utf8_lossy(&output.stderr);
+    let error = said.rsplit("\nst: ").next().unwrap_or_default();
+    let said = st_os::subprocess::complaint(error.as_bytes());
     Err(anyhow!("{}", said.trim_start_matches("st: ")))
 }
 

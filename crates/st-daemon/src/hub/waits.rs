@@ -17,6 +17,8 @@ use super::knowledge::Knowledge;
 const REACTION_TIME: Duration = Duration::from_secs(5);
 /// An agent that was started on a prompt, and has not begun by then, is idle after all.
 const STARTUP: Duration = Duration::from_secs(90);
+/// What a contained run's set-up command is listed as.
+const SET_UP: &str = "set-up";
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[error("its program ended with status {code}")]
@@ -100,7 +102,13 @@ impl Knowledge {
             reaction.due > now && self.agent(terminal).is_some_and(|it| !reaction.has_come(&it))
         });
         waits.first_turns.retain(|terminal, due| {
-            let state = self.agent(terminal).map(|agent| agent.state);
+            let agent = self.agent(terminal);
+            // A run's set-up comes before its agent, and takes as long as it takes.
+            if agent.as_ref().is_some_and(|agent| agent.kind == SET_UP) {
+                *due = now.plus(STARTUP);
+                return true;
+            }
+            let state = agent.map(|agent| agent.state);
             *due > now && !matches!(state, Some(State::Working | State::Done | State::Failed))
         });
         for (mut wait, sender) in std::mem::take(&mut waits.waiting) {

@@ -35,6 +35,34 @@ pub struct DurableBudget {
     state: BudgetState,
 }
 
+impl BudgetState {
+    /// What `change` would make of the limits, or a [`ChangeError`].
+    pub fn limits_after(&self, change: &LimitChange, may_raise: bool) -> Result<Limits> {
+        let (from, to) = (self.limits, self.limits.changed(change));
+        to.check().map_err(|problem| ChangeError::new(Invalid, problem))?;
+        let raises = LimitKind::ALL.into_iter().any(|kind| from.is_raised_by(&to, kind));
+        ensure!(
+            may_raise || !(raises || change.recheck_quota),
+            ChangeError::new(
+                MayNotRaise,
+                "a process under an agent may not raise a limit; run this in a terminal of your own"
+            )
+        );
+        ensure!(
+            self.subscription || (to.max_quota.is_none() && !change.recheck_quota),
+            ChangeError::new(Invalid, "quota is not applicable to a run on an API key")
+        );
+        ensure!(
+            to.max_usd.is_none() || !self.has_unpriced(),
+            ChangeError::new(
+                Invalid,
+                "this run has sent requests with no known price, so a dollar limit could not be kept; limit its tokens instead"
+            )
+        );
+        Ok(to)
+    }
+}
+
 impl DurableBudget {
     /// `limits` and `subscription` count only for a new ledger.
     pub fn open(dir: &Path, limits: Limits, subscription: bool) -> Result<Self> {
@@ -111,27 +139,7 @@ impl DurableBudget {
 
     /// Returns once the change is on disk. Without `may_raise`, limits can only be tightened.
     pub fn change(&mut self, change: &LimitChange, by: &str, may_raise: bool) -> Result<()> {
-        let (from, to) = (self.state.limits, self.state.limits.changed(change));
-        to.check().map_err(|problem| ChangeError::new(Invalid, problem))?;
-        let raises = LimitKind::ALL.into_iter().any(|kind| from.is_raised_by(&to, kind));
-        ensure!(
-            may_raise || !(raises || change.recheck_quota),
-            ChangeError::new(
-                MayNotRaise,
-                "a process under an agent may not raise a limit; run this in a terminal of your own"
-            )
-        );
-        ensure!(
-            self.state.subscription || (to.max_quota.is_none() && !change.recheck_quota),
-            ChangeError::new(Invalid, "quota is not applicable to a run on an API key")
-        );
-        ensure!(
-            to.max_usd.is_none() || !self.state.has_unpriced(),
-            ChangeError::new(
-                Invalid,
-                "this run has sent requests with no known price, so a dollar limit could not be kept; limit its tokens instead"
-            )
-        );
+        let (from, to) = (self.state.limits, self.state.limits_after(change, may_raise)?);
         let limits = (to != from).then(|| Entry::Limits { by: by.into(), from, to });
         let recheck = change.recheck_quota.then(|| Entry::QuotaRecheck { by: by.into() });
         let written = limits.into_iter().chain(recheck).try_for_each(|entry| self.record(entry));

@@ -16,6 +16,9 @@ pub struct BudgetState {
     pub subscription: bool,
     pub started: Option<Timestamp>,
     pub ended: Option<Timestamp>,
+    /// The time between each gate's last line and the opening of the next, as across a resume.
+    stopped_for: Duration,
+    last_line: Timestamp,
     pub total: Tally,
     pub refused: u64,
     pub in_flight: BTreeMap<u64, PricedRequest>,
@@ -40,12 +43,16 @@ pub enum Fit {
 
 impl BudgetState {
     pub fn apply(&mut self, Line { at, entry }: Line) {
+        let before = std::mem::replace(&mut self.last_line, at);
         match entry {
             Entry::Ledger { limits, subscription, .. } => {
                 (self.limits, self.subscription) = (limits, subscription);
             }
             Entry::Opened => {
                 self.end(at);
+                if self.started.is_some() {
+                    self.stopped_for = self.stopped_for.saturating_add(at.since(before));
+                }
                 (self.started, self.ended) = (self.started.or(Some(at)), None);
             }
             Entry::Reserved { n, priced } => {
@@ -83,6 +90,11 @@ impl BudgetState {
             }
             Entry::Other => {}
         }
+    }
+
+    /// Where minutes count from: the start, moved on by the time that it has been stopped since.
+    pub fn counted_from(&self) -> Option<Timestamp> {
+        self.started.map(|started| started.plus(self.stopped_for))
     }
 
     /// The gate is gone: what it had in flight will never be settled.
@@ -214,7 +226,7 @@ impl BudgetState {
             unknown: self.total.unknown,
             settled: self.total.settled.amount(),
             reserved: self.total.kept.plus(self.flying()).amount(),
-            started: self.started,
+            started: self.counted_from(),
             ended: self.ended.filter(|_| self.started.is_some()),
             quota: match &self.quota {
                 _ if !self.subscription => Quota::NotApplicable,

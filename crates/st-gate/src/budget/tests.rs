@@ -213,6 +213,23 @@ fn minutes_count_from_the_start_and_name_the_limit_that_would_do() {
 }
 
 #[test]
+fn the_time_between_a_stop_or_a_power_cut_and_a_resume_is_not_counted() {
+    use st_core::time::Timestamp;
+    let (mut state, at) = (BudgetState::default(), |minute: i64| Timestamp(minute * 60_000));
+    for (minute, entry) in [
+        (100, Entry::Opened),
+        (110, Entry::Closed { refused: 0 }),
+        (1000, Entry::Opened),
+        (1005, Entry::Other),
+        (2000, Entry::Opened),
+    ] {
+        state.apply(ledger::Line { at: at(minute), entry });
+    }
+    assert_eq!(state.budget().used(LimitKind::Minutes, at(2001)), Some(16.0));
+    assert_eq!(state.started, Some(at(100)));
+}
+
+#[test]
 fn a_limit_stays_reached_until_it_is_raised_far_enough() {
     let mut world = World::new([9, 100, 900]);
     let title = Claim { class: Some("auxiliary".into()), ..Claim::default() };

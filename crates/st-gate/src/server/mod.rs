@@ -154,7 +154,7 @@ impl Gate {
             heard: watch::Sender::new(orders::Heard::Nobody),
             closing: watch::Sender::new(false),
             opened,
-            earlier: opened.wall.since(durable.state().started.unwrap_or(opened.wall)),
+            earlier: opened.wall.since(durable.state().counted_from().unwrap_or(opened.wall)),
             durable: Mutex::new(durable),
         });
         listen(&shared, control.into_async()?, orders::connection);

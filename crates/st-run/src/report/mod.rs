@@ -102,7 +102,7 @@ impl Report {
             Err(error) => Stop::None { status: phase, reason: format!("{error:#}") },
         };
         let mut root = AgentRow::new(None, &ledger, &observed);
-        (root.started, root.ended) = (budget.started, budget.ended);
+        (root.started, root.ended) = (ledger.state.started, budget.ended);
         let mut agents = vec![root];
         for Subagent { id, kind, parent, clone, started, ended, .. } in Inventory::of(run)?.agents {
             let row = AgentRow::new(Some(id), &ledger, &observed);
@@ -130,7 +130,7 @@ impl Report {
                 limit_changes: ledger.changes,
                 limit_reached: budget.limit_reached,
                 refusals: ledger.refusals,
-                started: budget.started,
+                started: ledger.state.started,
                 ended: budget.ended,
             },
             observed,

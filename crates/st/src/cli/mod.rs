@@ -116,7 +116,7 @@ enum Command {
     /// Reach this machine from anywhere, through a server that only copies ciphertext
     #[command(subcommand)]
     Relay(relay::Command),
-    /// Run Claude Code in a sandbox, within a budget
+    /// Run a coding agent in a sandbox, within a budget
     #[command(subcommand)]
     Run(Box<run::Command>),
     /// Control the background process that keeps states and serves phones

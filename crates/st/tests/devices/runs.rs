@@ -7,6 +7,7 @@ mod harness;
 use st_core::run::{LimitChange, Limits};
 use st_core::wire::{FailureCode, NewRun, PushKind, Reply, Request};
 use st_run::profiles::Profiles;
+use st_run::status::Launch;
 use st_run::store::RunDir;
 
 use self::harness::{Run, Site};
@@ -100,7 +101,8 @@ fn a_phone_starts_only_the_plan_that_it_was_shown_and_only_from_an_approved_prof
     let mut phone = Phone::pair(&site.home);
     let cwd = site.home.project().display().to_string();
     let (profiles, prompt) = (Request::RunProfiles { cwd: cwd.clone() }, "-x fix the tests");
-    let wanted = NewRun { cwd, profile: "night".into(), prompt: Some(prompt.into()), name: None };
+    let name = Some("job".into());
+    let wanted = NewRun { cwd, profile: "night".into(), prompt: Some(prompt.into()), name };
     let plan = Request::PlanRun { wanted };
     let runs = || RunDir::all(&site.home.dirs());
     assert_eq!(phone.ask(profiles.clone()), Ok(Reply::RunProfiles { profiles: Vec::new() }));
@@ -133,6 +135,8 @@ fn a_phone_starts_only_the_plan_that_it_was_shown_and_only_from_an_approved_prof
     let (run, rows) = planned(&mut phone);
     let row = |label| &rows.iter().find(|row| row.label == label).unwrap().text;
     assert!(row("prompt") == prompt && row("limits").contains("$3"), "{rows:?}");
+    let cautions = rows.iter().filter(|row| row.label == "caution").map(|row| row.text.clone());
+    let cautions = Vec::from_iter(cautions);
     assert!(site.provider.requests().is_empty());
     let start = Request::StartRun { run: run.clone() };
     let mut watcher = Phone::join(&link_with(&site.home, &["--read-only"]), "watcher").unwrap();
@@ -144,6 +148,8 @@ fn a_phone_starts_only_the_plan_that_it_was_shown_and_only_from_an_approved_prof
         "{}",
         phone.last_failure
     );
+    let launch = Launch::of(&RunDir::open(&dirs, &run).unwrap()).unwrap().unwrap();
+    assert_eq!(cautions, launch.enforced.warnings());
     assert_eq!(phone.ask(start), Err(FailureCode::Stale));
     assert_eq!(phone.ask(Request::DiscardPlan { run }), Err(FailureCode::Stale));
     let sent = site.provider.wait_request("the prompt", |request| request.user_said(prompt));

@@ -1,6 +1,5 @@
 //! A first prompt, a run's name, and its spend in the list.
 
-use st_core::listing::State;
 use st_run::status::Phase;
 use st_testkit::{Ran, Reply};
 
@@ -12,12 +11,12 @@ fn a_run_starts_on_its_prompt_with_nobody_there_and_is_listed_by_name_with_its_s
     let prompt = "--help me fix the tests\n'now' $(true)";
     site.provider.on("fix the tests", [Reply::shell("echo fixed >made"), Reply::text("Fixed.")]);
     let url = site.provider.url();
-    let ran =
-        site.home.st(&["run", "claude", "-yd", "--max-usd=5", "--upstream", &url, "--", prompt]);
+    let flags = ["-yd", "--max-usd=5", "--setup=git status", "--upstream", &url];
+    let ran = site.home.st(&[&["run", "claude"], &flags[..], &["--", prompt]].concat());
     assert!(ran.stderr.contains("--help me fix the tests\n"), "{ran:?}");
     let run = Run { site: &site, id: ran.ok().trim().into() };
     assert_eq!(run.plan().prompt.as_deref(), Some(prompt));
-    run.wait_state(State::Done);
+    assert_eq!(site.home.st(&["wait", &run.id, "--turn"]).ok(), "done\n");
     assert!(site.provider.requests().iter().any(|request| request.user_said(prompt)));
 
     let name = "help-me-fix-the";

@@ -58,6 +58,28 @@ fn a_stopped_run_goes_on_with_its_conversation_work_and_ledger_in_a_fresh_home()
 }
 
 #[test]
+fn a_prompt_is_not_given_to_a_run_whose_limit_would_refuse_it() {
+    let site = Site::new();
+    let run = site.plan(&["--prompt", "the first task", "--max-usd", "0.001"]);
+    assert!(site.home.st(&["limit", "the-first-task"]).ok().contains("of $0.001"));
+    run.try_start().ok();
+    run.wait_state(State::Waiting);
+    run.st("stop", &[]).ok();
+    let receipt = Receipt::of(&run.dir()).unwrap();
+    for (flag, why) in [
+        ("--max-requests=9", "--max-usd above $0."),
+        ("--max-usd=0.002", "of $0.002, which leaves no room"),
+        ("--max-quota=50", "quota is not applicable"),
+    ] {
+        assert!(run.st("resume", &["-d", "go on now", flag]).fails(1).contains(why), "{flag}");
+        assert_eq!(Receipt::of(&run.dir()).unwrap(), receipt);
+    }
+    run.st("resume", &["-d", "go on now", "--remove=usd"]).ok();
+    assert_eq!(site.home.st(&["wait", &run.id, "--turn"]).ok(), "done\n");
+    assert!(site.provider.requests().iter().any(|sent| sent.user_said("go on now")));
+}
+
+#[test]
 fn after_a_reboot_nothing_starts_until_it_is_resumed_and_then_it_waits_to_be_told() {
     let site = Site::new();
     let (run, window) = site.start(&[]);

@@ -16,21 +16,33 @@ use crate::cli::attach::Window;
 use crate::output::say;
 use crate::target;
 
-/// The window that a run will be shown in, if any.
-pub struct Launch(Option<Window>);
+/// How a run is about to be started.
+pub struct Launch {
+    /// Where the run will be shown, if anywhere.
+    window: Option<Window>,
+    has_prompt: bool,
+}
 
 impl Launch {
-    pub fn new(detach: bool) -> Result<Self> {
+    pub fn new(dirs: &Dirs, detach: bool, prompt: Option<&str>) -> Result<Self> {
+        ensure!(
+            prompt.is_none() || !is_under_agent(dirs),
+            "only a person gives a run a prompt, and this command runs under an agent; `st run plan \
+             --prompt` writes a plan that its owner can start"
+        );
         ensure!(
             detach || !target::is_under_agent(),
             "only its owner types into a run, so a program under an agent must pass -d"
         );
-        (!detach).then(|| Window::this("-d starts the run without one")).transpose().map(Self)
+        let window =
+            (!detach).then(|| Window::this("-d starts the run without one")).transpose()?;
+        Ok(Self { window, has_prompt: prompt.is_some() })
     }
 
     pub fn terminal(&self) -> handover::Window {
-        let size = self.0.as_ref().and_then(|_| st_term::attach::own_size()).unwrap_or_default();
-        handover::Window { size, expect_viewer: self.0.is_some() }
+        let size =
+            self.window.as_ref().and_then(|_| st_term::attach::own_size()).unwrap_or_default();
+        handover::Window { size, expect_viewer: self.window.is_some() }
     }
 
     pub fn follow(self, run: &RunDir, started: &Started) -> Result<ExitCode> {
@@ -43,11 +55,16 @@ impl Launch {
             // SAFETY: no other thread runs. A daemon started below must not inherit a credential.
             unsafe { std::env::remove_var(name) };
         }
+        if self.has_prompt {
+            // So that `st wait` does not take the agent for idle before it has begun.
+            let expect = Request::ExpectTurn { terminal: started.terminal.id.clone() };
+            let _ = control::ask::<()>(run.dirs(), &expect);
+        }
         // A daemon that is already running looks for new terminals when it is asked for the list.
         if let Err(error) = control::tell(run.dirs(), &Request::List) {
             say(format_args!("st: run {id} is running, but its state will not show: {error:#}"));
         }
-        let Some(window) = self.0 else { return print(id).map(|()| ExitCode::SUCCESS) };
+        let Some(window) = self.window else { return print(id).map(|()| ExitCode::SUCCESS) };
         let status = window.attach(run.dirs(), &started.terminal, false);
         if Phase::of(run) == Phase::Running {
             say(format_args!("Run {id} goes on. `st run stop {id}` stops it."));
@@ -61,15 +78,6 @@ impl Launch {
         }
         Ok(status.unwrap_or(ExitCode::FAILURE))
     }
-}
-
-pub fn refuse_prompt_under_agent(dirs: &Dirs, prompt: Option<&str>) -> Result<()> {
-    ensure!(
-        prompt.is_none() || !is_under_agent(dirs),
-        "only a person gives a run a prompt, and this command runs under an agent; `st run plan \
-         --prompt` writes a plan that its owner can start"
-    );
-    Ok(())
 }
 
 /// A daemon also knows agents by their hooks. None is started, since it would inherit the credential.

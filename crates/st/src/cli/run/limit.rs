@@ -24,8 +24,8 @@ pub fn run(Args { target, change }: Args) -> Result<ExitCode> {
 }
 
 /// `None` if there is no such run.
-pub fn find(dirs: &Dirs, id: &str) -> Option<Result<Limited>> {
-    RunDir::open(dirs, id).ok().map(|run| limited(&run))
+pub fn find(dirs: &Dirs, wanted: &str) -> Option<Result<Limited>> {
+    st_run::plan::find(dirs, wanted).ok().map(|run| limited(&run))
 }
 
 fn limited(run: &RunDir) -> Result<Limited> {

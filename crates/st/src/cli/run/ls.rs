@@ -7,7 +7,6 @@ use anyhow::Result;
 use serde::Serialize;
 use st_core::agent::AgentKind;
 use st_core::run::{Amount, Budget, Limits, count, dollars};
-use st_core::text::one_line;
 use st_core::time::Timestamp;
 use st_gate::control;
 use st_os::dirs::Dirs;
@@ -16,7 +15,13 @@ use st_run::status::Phase;
 use st_run::store::RunDir;
 
 use super::print;
+use crate::cli::ls::report::directory_text;
+use crate::cli::ls::table::{self, Cell, Look};
 use crate::output::{print_json, say};
+
+/// It is left out of a window that would show less than this of the repository.
+const PLANNED_COLUMN: usize = 5;
+const LEAST_REPOSITORY: usize = 16;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -57,14 +62,13 @@ pub fn run(Args { json }: Args) -> Result<ExitCode> {
         say("No runs. `st run claude` starts one.");
     } else {
         let headings = ["RUN", "STATUS", "NAME", "AGENT", "SPEND", "PLANNED", "REPOSITORY"];
-        let cells = rows.into_iter().map(Row::cells);
-        let lines: Vec<_> = [headings.map(String::from)].into_iter().chain(cells).collect();
-        let width = |column: usize| lines.iter().map(|line| line[column].chars().count()).max();
-        let widths: [usize; 7] = std::array::from_fn(|column| width(column).unwrap_or(0));
-        for line in &lines {
-            let cells = line.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}"));
-            print(Vec::from_iter(cells).join("  ").trim_end())?;
-        }
+        let look = Look::of_stdout();
+        let room = look.width.map(|width| (width / 4).max(LEAST_REPOSITORY));
+        let cells = rows.into_iter().map(|row| row.cells(room));
+        let lines = [headings.map(String::from)].into_iter().chain(cells);
+        let mut lines = Vec::from_iter(lines.map(|line| line.map(|text| Cell::new(&text, ""))));
+        table::make_room(&mut lines, &[PLANNED_COLUMN], LEAST_REPOSITORY, look);
+        table::lay_out(&lines, look).into_iter().try_for_each(print)?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -87,16 +91,19 @@ impl Row {
         Self { error: read.err().map(|error| format!("{error:#}")), ..row }
     }
 
-    fn cells(self) -> [String; 7] {
-        let place = self.repository.map(|path| path.display().to_string()).or(self.error);
+    /// A script gets the repository's whole path, and a window as much as it has `room` for.
+    fn cells(self, room: Option<usize>) -> [String; 7] {
+        let place = self.repository.map(|path| path.display().to_string());
+        let place = place.map(|path| room.map(|room| directory_text(&path, room)).unwrap_or(path));
+        let place = self.error.or(place);
         [
             self.id.clone(),
             self.status.to_string(),
-            if self.name == self.id { "-".into() } else { one_line(&self.name) },
+            if self.name == self.id { "-".into() } else { self.name },
             self.agent.map_or("-", AgentKind::name).into(),
             self.spend.map_or("unknown".into(), |spend| spend.text()),
             self.created.and_then(local_time).unwrap_or_default(),
-            one_line(&place.unwrap_or_default()),
+            place.unwrap_or_default(),
         ]
     }
 }

@@ -9,7 +9,7 @@ use st_core::text::one_line;
 use st_gate::control::Order;
 use st_run::start::Resumable;
 
-use super::launch::{Launch, is_under_agent, probe_once, refuse_prompt_under_agent};
+use super::launch::{Launch, is_under_agent, probe_once};
 use super::limit::{LimitArgs, limit_kind};
 use super::open;
 use crate::output::say;
@@ -37,17 +37,16 @@ pub fn run(
     Args { run, prompt, detach, credential_file, remove, limits }: Args,
 ) -> Result<ExitCode> {
     let run = open(&run)?;
-    refuse_prompt_under_agent(run.dirs(), prompt.as_deref())?;
-    let launch = Launch::new(detach)?;
-    let resumable = Resumable::of(&run, prompt.as_deref())?;
-    resumable.notes.iter().for_each(|note| say(format_args!("st: {}", one_line(note))));
-    probe_once(&run, &resumable.plan)?;
+    let launch = Launch::new(run.dirs(), detach, prompt.as_deref())?;
     let change = LimitChange { set: limits.limits(), remove, ..LimitChange::default() };
     let limits = (change != LimitChange::default()).then(|| Order {
         change,
         by: "st run resume".into(),
         may_raise: !is_under_agent(run.dirs()),
     });
-    let started = resumable.resume(credential_file.as_deref(), limits, launch.terminal())?;
+    let resumable = Resumable::of(&run, prompt.as_deref(), limits)?;
+    resumable.notes.iter().for_each(|note| say(format_args!("st: {}", one_line(note))));
+    probe_once(&run, &resumable.plan)?;
+    let started = resumable.resume(credential_file.as_deref(), launch.terminal())?;
     launch.follow(&run, &started)
 }

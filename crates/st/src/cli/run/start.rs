@@ -12,7 +12,7 @@ use st_run::repo::{Source, Uncommitted};
 use st_run::status::Phase;
 use st_run::{check, start};
 
-use super::launch::{Launch, probe_once, refuse_prompt_under_agent};
+use super::launch::{Launch, probe_once};
 use super::open;
 use super::profile::GivenFlags;
 use crate::output::say;
@@ -46,8 +46,7 @@ pub struct AgentArgs {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let run = open(&args.run)?;
-    refuse_prompt_under_agent(run.dirs(), Plan::of(&run)?.prompt.as_deref())?;
-    let launch = Launch::new(args.detach)?;
+    let launch = Launch::new(run.dirs(), args.detach, Plan::of(&run)?.prompt.as_deref())?;
     let started = start::start(&run, args.credential_file.as_deref(), launch.terminal())?;
     launch.follow(&run, &started)
 }
@@ -58,11 +57,10 @@ pub fn agent(agent: AgentKind, args: AgentArgs) -> Result<ExitCode> {
     let mut flags = flags.resolve(&dirs, Some(agent), !yes)?;
     ensure!(flags.agent.is_none_or(|it| it == agent), "--agent names another agent than {agent}");
     (flags.agent, flags.prompt) = (Some(agent), first_prompt.or(flags.prompt));
-    refuse_prompt_under_agent(&dirs, flags.prompt.as_deref())?;
+    let launch = Launch::new(&dirs, detach, flags.prompt.as_deref())?;
     let (mut options, choices) = flags.split()?;
     // The probe or the start says what else the machine lacks, and neither makes a sandbox only to ask.
     check::for_plan(&dirs, &options).require()?;
-    let launch = Launch::new(detach)?;
     if !yes {
         ensure!(io::stdin().is_terminal(), "there is no terminal to ask you on; pass --yes");
         let source = Source::inspect(&dirs, &options.repo)?;
