@@ -34,6 +34,29 @@ fn future_release(home: &Home) -> Terminal<'_> {
 }
 
 #[test]
+fn enter_waits_until_the_suggestions_for_a_command_have_narrowed() {
+    let script = r#"#!/bin/bash
+stty -icanon -echo
+rule=$(printf '─%.0s' {1..40})
+draw() { printf '\033[H\033[2J%s\n❯ %s\n%s\n  %s\033[2;%dH' $rule "$1" $rule "$2" $((3 + ${#1})); }
+draw
+read -rn9 line
+for left in {30..1}; do
+  draw "$line" "/clear and $left more"
+  if read -rt0.03; then echo /clear >taken; exit; fi
+done
+draw "$line" "$line"
+read -r && echo "$line" >taken
+"#;
+    let home = Home::new();
+    let program = home.write(home.bin().join("claude"), script);
+    std::fs::set_permissions(program, std::fs::Permissions::from_mode(0o755)).unwrap();
+    home.terminal(&["claude"]).submit("/compress");
+    taken(&home, "/c");
+    assert_eq!(home.read("project/taken"), "/compress\n");
+}
+
+#[test]
 fn its_own_report_stands_for_the_box_until_a_key_may_have_opened_something() {
     let home = Home::new();
     let agent = future_release(&home);

@@ -17,6 +17,9 @@ const AGENT_TIMEOUT: Duration = Duration::from_secs(30);
 const OTHER_ECHO: Duration = Duration::from_millis(100);
 /// Agents take an Enter that follows text more closely than this for part of a paste.
 const BEFORE_ENTER: Duration = Duration::from_millis(150);
+/// How long all of the screen must rest after a `/command`. Enter takes the selected suggestion, and
+/// until Gemini CLI has narrowed its list, that is `/clear`.
+const SUGGESTING: Duration = Duration::from_millis(700);
 /// An agent that has drawn since Enter, and holds the text this much later, has dropped the key.
 const DROPPED: Duration = Duration::from_millis(1500);
 const MOST_ENTERS: usize = 4;
@@ -38,8 +41,12 @@ impl Typist<'_> {
             return Ok(());
         }
         let (mut last, mut changed_at) = (shown(before), None::<Instant>);
+        let (mut screen, mut drew_at) = (before.text.clone(), began);
         loop {
             let look = self.look().await?;
+            if look.text != screen {
+                (screen, drew_at) = (look.text.clone(), Instant::now());
+            }
             ensure!(!has_become_dialog(before, &look), Refused::Interrupted);
             let counts = is_same_place(before, &look)
                 && (!matches!(before.place, Place::Reported { .. }) || echoes(text, before, &look));
@@ -48,7 +55,10 @@ impl Typist<'_> {
             }
             // Outside a prompt box, a spinner would never let the screen rest.
             let is_box = matches!(before.place, Place::PromptBox(_));
-            let has_rested = |at: Instant| at.elapsed() >= BEFORE_ENTER;
+            let is_suggesting = |at: Instant| {
+                is_command(text) && drew_at.elapsed() < SUGGESTING && at.elapsed() < DRAWING
+            };
+            let has_rested = |at: Instant| at.elapsed() >= BEFORE_ENTER && !is_suggesting(at);
             let is_overdue = began.elapsed() > DRAWING;
             if changed_at.is_some_and(|at| has_rested(at) || !is_box && is_overdue)
                 || is_overdue && (self.force || text.trim().is_empty())
@@ -129,7 +139,7 @@ impl Typist<'_> {
             // A command may open a menu at once, where a second Enter would pick.
             let may_repeat = enters < MOST_ENTERS
                 && !text.is_empty()
-                && !text.trim_start().starts_with('/')
+                && !is_command(text)
                 && matches!(look.place, Place::PromptBox(_));
             if may_repeat && drew_at.take_if(|at| at.elapsed() > DROPPED).is_some() {
                 match self.type_in(press("Enter"), Some(look.unchanged())).await {
@@ -146,6 +156,10 @@ impl Typist<'_> {
         let agent = self.hub.agent(self.terminal)?;
         (!matches!(agent.state, State::Idle | State::Unknown)).then_some((agent.state, agent.since))
     }
+}
+
+fn is_command(text: &str) -> bool {
+    text.trim_start().starts_with('/')
 }
 
 /// What typing changes.

@@ -54,7 +54,7 @@ impl Tour<'_> {
             self.terminal.wait_text("to answer");
             self.terminal.key("S-Left");
             self.terminal.wait_text("2. Blue");
-            assert_eq!(self.listed().prompt, Some(prompt));
+            assert_eq!(self.listed().prompt.map(|it| it.id), Some(prompt.id));
             self.terminal.key("2");
             self.terminal.wait_state(State::Working);
             hold.release();
