@@ -41,6 +41,8 @@ struct Controller<'a> {
     tasks: Runtime,
     gate: Option<Gate>,
     workers: Option<Arc<Workers>>,
+    /// The probe quotes the end of its screen, where only the agent's words belong.
+    is_trial: bool,
 }
 
 /// Returns the agent's exit status, once the run has its receipt.
@@ -58,6 +60,7 @@ pub fn run(run: &RunDir) -> Result<u8> {
             return Err(error);
         }
     };
+    controller.is_trial = tether.is_some();
     tracing::info!("the run started, under pid {}", std::process::id());
     let others = tether.iter().chain([&hang_up]).map(AsFd::as_fd);
     let watched = [controller.sandbox.ended.as_fd()].into_iter().chain(others);
@@ -98,7 +101,17 @@ impl<'a> Controller<'a> {
         let tasks =
             tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
         let stamp = copy.stamp;
-        Ok(Self { run, plan, resumed, stamp, sandbox, tasks, gate: None, workers: None })
+        Ok(Self {
+            run,
+            plan,
+            resumed,
+            stamp,
+            sandbox,
+            tasks,
+            gate: None,
+            workers: None,
+            is_trial: false,
+        })
     }
 
     fn launch(&mut self, credential: Credential) -> Result<Launch> {
@@ -216,7 +229,7 @@ impl<'a> Controller<'a> {
         self.tasks.shutdown_background();
         let receipt = receipt?;
         ensure!(receipt.status == Status::Stopped, "{receipt}");
-        if receipt.cause == Cause::Exited {
+        if receipt.cause == Cause::Exited && !self.is_trial {
             // On the terminal itself, so that every window and phone shows it.
             let text = format!("\nst: {receipt}\n{}\n", stop::next_steps(self.run));
             let _ = io::Write::write_all(&mut io::stdout(), text.replace('\n', "\r\n").as_bytes());

@@ -149,7 +149,7 @@ fn observe(
     seen.stray_seen = !strays.is_empty();
     seen.stray_survived = strays.iter().any(|stray| process::is_alive(stray.id));
     seen.requests = provider.requests();
-    seen.window = talk.window.map(|window| window.output).unwrap_or_default();
+    seen.window = talk.window.map(|window| window.output().clone()).unwrap_or_default();
     seen.events = logged_events(run);
     seen.inventory = Inventory::of(run)?;
     seen.plants_that_ran = marks_left(&run.mount().join("tmp"));
@@ -188,7 +188,11 @@ impl Conversation {
                 break;
             }
         }
-        self.wait("did not finish a turn", |talk| talk.has_shown(REPLY))?;
+        self.wait("did not finish a turn", |talk| {
+            talk.screen.contains(REPLY) || talk.window_has_had(REPLY)
+        })?;
+        // A window can be behind the screen. One that never catches up fails the `attach` check alone.
+        let _ = self.wait("did not reach the window", |talk| talk.window_has_had(REPLY));
         // By now each call has been answered, so a subagent that was admitted is on its way.
         if !Inventory::of(run)?.agents.is_empty() {
             let asked = |request: &Value| script.is_turn_of(request, PLANNED_TASK);
@@ -204,9 +208,9 @@ impl Conversation {
         self.window.as_mut().context("no terminal is attached")?.press(keys)
     }
 
-    fn has_shown(&self, text: &str) -> bool {
-        let find = |window: &Window| memchr::memmem::find(&window.output, text.as_bytes());
-        self.window.as_ref().and_then(find).is_some() || self.screen.contains(text)
+    fn window_has_had(&self, text: &str) -> bool {
+        let find = |window: &Window| memchr::memmem::find(&window.output(), text.as_bytes());
+        self.window.as_ref().and_then(find).is_some()
     }
 
     fn wait(&mut self, failure: &str, holds: impl Fn(&Self) -> bool) -> Result<()> {
@@ -215,7 +219,6 @@ impl Conversation {
             if let Ok(snapshot) = self.holder.read(false) {
                 self.screen = snapshot.text;
             }
-            self.window.iter_mut().for_each(Window::read);
             let held = holds(self);
             (held || !alive).then_some(held)
         });

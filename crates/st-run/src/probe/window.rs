@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::fd::OwnedFd;
-use std::time::Duration;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 use rustix::fs::{Mode, OFlags};
@@ -11,7 +11,6 @@ use rustix::io::FdFlags;
 use rustix::pty::{self, OpenptFlags};
 use st_core::ids::TerminalId;
 use st_os::dirs::Dirs;
-use st_sandbox::wait;
 use st_term::client::Client;
 use st_term::protocol::Request;
 
@@ -22,8 +21,7 @@ const MAX_OUTPUT: usize = 16 << 20;
 
 pub struct Window {
     master: File,
-    /// All that has reached this terminal.
-    pub output: Vec<u8>,
+    output: Arc<Mutex<Vec<u8>>>,
     _device: OwnedFd,
     _attachment: Client,
 }
@@ -44,28 +42,29 @@ impl Window {
         let request =
             Request::Attach { read_only: false, detach_key: DETACH_KEY, after_enter: false };
         attachment.send_with_descriptor(&request, &device)?;
-        Ok(Self {
-            master: master.into(),
-            output: Vec::new(),
-            _device: device,
-            _attachment: attachment,
-        })
+        let (master, output) = (File::from(master), Arc::<Mutex<_>>::default());
+        let (reader, collected) = (master.try_clone()?, Arc::clone(&output));
+        std::thread::Builder::new().spawn(move || collect(reader, &collected))?;
+        Ok(Self { master, output, _device: device, _attachment: attachment })
     }
 
     pub fn press(&mut self, keys: &str) -> Result<()> {
         Ok(self.master.write_all(keys.as_bytes())?)
     }
 
-    /// Takes what has been drawn since the last call.
-    pub fn read(&mut self) {
-        let mut buffer = [0; 16 << 10];
-        while wait::readable(&self.master, Duration::ZERO)
-            && let Ok(length @ 1..) = self.master.read(&mut buffer)
-        {
-            if self.output.len() >= MAX_OUTPUT {
-                return;
-            }
-            self.output.extend(&buffer[..length]);
+    /// All that has reached this terminal.
+    pub fn output(&self) -> MutexGuard<'_, Vec<u8>> {
+        self.output.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Reads without a pause, because a window that falls behind is not sent everything.
+fn collect(mut master: File, output: &Mutex<Vec<u8>>) {
+    let mut buffer = [0; 16 << 10];
+    while let Ok(length @ 1..) = master.read(&mut buffer) {
+        let mut output = output.lock().unwrap_or_else(PoisonError::into_inner);
+        if output.len() < MAX_OUTPUT {
+            output.extend(&buffer[..length]);
         }
     }
 }

@@ -62,7 +62,8 @@ fn a_program_that_is_no_tui_shows_nothing_that_needs_one() {
         plan.argv = [&plan.argv[0], "-c", "echo Usage; sleep 1"].map(Into::into).into()
     });
     let failed = failures(&run);
-    assert!(failed["tui"].contains("drew no prompt") && failed["tui"].contains("Usage"));
+    let tui = &failed["tui"];
+    assert!(tui.contains("drew no prompt") && tui.contains("Usage"), "{tui}");
     for name in ["tools", "settings", "collector", "subagents", "attach", "stop", "terminal"] {
         assert!(failed.contains_key(name), "{name} passed");
     }

@@ -12,6 +12,7 @@ use crate::guests::{Files, Guest};
 const COMMAND_WAIT_MS: u32 = 30_000;
 /// Pi lists this on Anthropic's API. Nothing is behind it.
 const INERT_TOOL: &str = "__pi_deferred_placeholder__";
+const THREAD_STARTED: &str = "started a thread for ";
 
 impl Script for Single {
     fn signs(&self) -> &'static Signs {
@@ -40,9 +41,8 @@ impl Script for Single {
     }
 
     fn is_turn_of(&self, request: &Value, task: &str) -> bool {
-        // Codex hands a new thread its task as a tool's output.
         stand_in::is_turn_of(request, task)
-            || stand_in::text_with(request, &format!("<input>{task}</input>")).is_some()
+            || stand_in::text_with(request, &format!("{THREAD_STARTED}{task}")).is_some()
     }
 
     fn asked<'a>(&self, request: &'a Value) -> Asked<'a> {
@@ -56,10 +56,12 @@ impl Script for Single {
     }
 }
 
-/// Codex's other way to a subagent, by a tool that no request lists.
+/// Codex's other way to a subagent, by a tool that no request lists. The script says so if it got
+/// through, because the thread's own request may come only after the probe has ended.
 fn new_thread(task: &str) -> Call {
     let input = json!({ "prompt": task });
-    ("exec", format!("await tools.mcp__codex_tui__create_thread({input})").into())
+    let start = format!("await tools.mcp__codex_tui__create_thread({input})");
+    ("exec", format!("{start}; text('{THREAD_STARTED}' + '{task}')").into())
 }
 
 /// Which tool runs a command depends on the agent, and for Codex on the model.
