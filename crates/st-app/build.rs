@@ -62,7 +62,10 @@ fn install_packages(web: &Path, packages: &Path) -> Result<(), String> {
         fs::write(packages.join(name), bytes).map_err(about(packages))?;
     }
     let flags = ["--omit=dev", "--ignore-scripts", "--prefer-offline", "--no-audit", "--no-fund"];
-    run(Command::new("npm").arg("ci").args(flags).current_dir(packages))?;
+    run(Command::new(if cfg!(windows) { "npm.cmd" } else { "npm" })
+        .arg("ci")
+        .args(flags)
+        .current_dir(packages))?;
     fs::write(&installed, lock).map_err(about(&installed))
 }
 

@@ -1,6 +1,6 @@
 //! A budget's gate as a process. It depends on no other, and ends when its agent does.
 
-use std::io::{self, Read};
+use std::io;
 use std::net::{Ipv4Addr, TcpListener};
 use std::process::Stdio;
 use std::thread::sleep;
@@ -36,21 +36,16 @@ const HANDOVER: Duration = Duration::from_secs(10);
 
 /// Returns once the gate listens, on the port that the setup then has.
 pub(crate) fn spawn(budget: &BudgetDir, agents: &Environment) -> Result<()> {
-    let mut command = st_os::spawn::detached_self()?;
+    let mut command = st_os::spawn::detached_copy(&budget.dirs().programs())?;
     let starter = std::process::id().to_string();
     command.args([COMMAND, budget.id(), &starter]).stdout(Stdio::piped()).env_clear();
     let of_the_agent = |name| Some((name, agents.get(name)?));
     // Windows has no network without the last.
     command.envs(NETWORK_VARIABLES.into_iter().chain(["SystemRoot"]).filter_map(of_the_agent));
     command.env("ST_HOME", &budget.dirs().state);
-    let (mut go_between, mut answer) =
-        (command.spawn().context("cannot start the gate")?, Vec::new());
-    if let Some(mut output) = go_between.stdout.take() {
-        output.read_to_end(&mut answer)?;
-    }
-    go_between.wait()?;
+    let go_between = command.spawn().context("cannot start the gate")?;
     let answer: Result<(), String> =
-        serde_json::from_slice(&answer).context("the gate did not start")?;
+        st_os::subprocess::answer(go_between).context("the gate did not start")?;
     answer.map_err(|reason| anyhow!(reason))
 }
 

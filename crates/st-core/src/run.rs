@@ -8,6 +8,9 @@ use ts_rs::TS;
 
 use crate::time::Timestamp;
 
+/// What all that concerns a contained run says on Windows.
+pub const NEEDS_LINUX: &str = "contained runs need Linux; install st in WSL 2 and run it there";
+
 /// The largest limit: every count up to it is exact in JSON, and dollars fit in nanodollars.
 const MAX_COUNT: u64 = 1 << 53;
 const MAX_USD: f64 = 1e9;

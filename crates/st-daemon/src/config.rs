@@ -1,5 +1,6 @@
 //! `config.toml`: the settings that a user writes by hand.
 
+pub mod command;
 mod settings;
 
 use std::io::ErrorKind;

@@ -64,13 +64,12 @@ impl FileStamp {
 
     /// Of the file that this process was started from, even if it has been replaced since.
     fn own() -> Self {
-        static OWN: std::sync::LazyLock<FileStamp> =
-            std::sync::LazyLock::new(|| match FileStamp::of(Path::new("/proc/self/exe")) {
-                unknown if unknown == FileStamp::default() => {
-                    FileStamp::of(&spawn::own_executable().unwrap_or_default())
-                }
-                running => running,
-            });
+        static OWN: std::sync::LazyLock<FileStamp> = std::sync::LazyLock::new(|| {
+            let running =
+                cfg!(target_os = "linux").then(|| FileStamp::of(Path::new("/proc/self/exe")));
+            let named = || FileStamp::of(&spawn::own_executable().unwrap_or_default());
+            running.filter(|it| *it != FileStamp::default()).unwrap_or_else(named)
+        });
         *OWN
     }
 }
@@ -93,6 +92,7 @@ impl Instance {
     /// Whether the last daemon was killed, or crashed.
     pub(crate) fn vanished(dirs: &Dirs) -> bool {
         Self::latest_since_boot(dirs)
+            .filter(|it| !process::may_have_ended_at_logout(it.process))
             .is_some_and(|it| it.life == Some(Life::Serving) && !process::is_alive(it.process))
     }
 
@@ -226,7 +226,7 @@ pub(crate) fn until_listening(dirs: &Dirs) -> Result<()> {
     Ok(())
 }
 
-/// Returns what the daemon wrote before it closed its standard error, which it does once it listens.
+/// Returns the daemon's first line: its complaint, or an empty one once it listens.
 fn spawn_daemon() -> Result<String> {
     let mut command = spawn::detached_self()?;
     command.args(["agent", "run", "--detached"]).stderr(Stdio::piped());

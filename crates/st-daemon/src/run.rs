@@ -49,6 +49,8 @@ async fn serve(dirs: Dirs, detached: bool) -> Result<()> {
     st_os::descriptors::raise_limit(WANTED_DESCRIPTORS);
     let sockets = Sockets::listen(&dirs)?;
     if detached {
+        // Whoever started this waits for a line, and another process may have inherited the pipe.
+        let _ = std::io::Write::write_all(&mut std::io::stderr(), b"\n");
         st_os::stdio::close_errors()?;
     }
     tracing::info!("st agent {} started as pid {}", env!("CARGO_PKG_VERSION"), std::process::id());

@@ -14,7 +14,9 @@ use st_core::run::{Budget, Run};
 use st_gate::control::{self, Opening, Watch};
 use st_os::dirs::Dirs;
 use st_os::failures::{self, Kind, Process};
+#[cfg(unix)]
 use st_run::plan::Plan;
+#[cfg(unix)]
 use st_run::store::RunDir;
 use tokio::task::{JoinHandle, spawn_blocking};
 
@@ -46,6 +48,7 @@ pub async fn follow_all(hub: Hub) {
 }
 
 /// Where each run keeps its transcripts.
+#[cfg(unix)]
 pub fn transcripts(dirs: &st_os::dirs::Dirs) -> Vec<st_usage::Contained> {
     let of = |run: &RunDir| {
         let (plan, home) = (Plan::of(run).ok()?, run.mount().join("home"));
@@ -54,6 +57,11 @@ pub fn transcripts(dirs: &st_os::dirs::Dirs) -> Vec<st_usage::Contained> {
         Some(st_usage::Contained::new(plan.agent, home, &plan.repository.path, open))
     };
     RunDir::all(dirs).iter().filter_map(of).collect()
+}
+
+#[cfg(windows)]
+pub fn transcripts(_dirs: &Dirs) -> Vec<st_usage::Contained> {
+    Vec::new()
 }
 
 async fn follow(hub: Hub, terminal: TerminalId, id: String) {
@@ -72,19 +80,23 @@ async fn follow(hub: Hub, terminal: TerminalId, id: String) {
 /// What a gate belongs to.
 #[derive(Clone)]
 pub(crate) enum Gated {
+    #[cfg(unix)]
     Run(RunDir),
     Budget(BudgetDir),
 }
 
 impl Gated {
     pub fn open(dirs: &Dirs, id: &str) -> Result<Self> {
-        BudgetDir::open(dirs, id)
-            .map(Self::Budget)
-            .or_else(|_| RunDir::open(dirs, id).map(Self::Run))
+        match BudgetDir::open(dirs, id) {
+            #[cfg(unix)]
+            Err(_) => RunDir::open(dirs, id).map(Self::Run),
+            budget => budget.map(Self::Budget),
+        }
     }
 
     pub fn gate(&self) -> PathBuf {
         match self {
+            #[cfg(unix)]
             Self::Run(run) => run.gate(),
             Self::Budget(budget) => budget.path().into(),
         }
@@ -93,6 +105,7 @@ impl Gated {
     /// Blocks on the disk, as do the rest.
     pub fn opening(&self) -> Result<Opening> {
         Ok(match self {
+            #[cfg(unix)]
             Self::Run(run) => (&Plan::of(run)?.gate).into(),
             Self::Budget(budget) => (&budget.setup()?).into(),
         })
@@ -100,6 +113,7 @@ impl Gated {
 
     fn summary(&self, budget: Result<Budget, String>) -> Run {
         match self {
+            #[cfg(unix)]
             Self::Run(run) => st_run::report::summary(run, budget),
             Self::Budget(dir) => {
                 let (id, error) = (dir.id().into(), budget.as_ref().err().cloned());
@@ -110,6 +124,7 @@ impl Gated {
 
     /// A run's gate ends only with its run.
     fn revive(&self) -> Result<bool> {
+        #[cfg_attr(windows, allow(irrefutable_let_patterns))]
         let Self::Budget(budget) = self else { return Ok(false) };
         let revived = st_budget::process::revive(budget)?;
         if revived {

@@ -1,6 +1,7 @@
 //! Installing the daemon as a service of the user's, and taking that away.
 
 mod cautions;
+mod task;
 
 use std::path::{Path, PathBuf};
 
@@ -44,6 +45,9 @@ fn definition_path() -> Result<PathBuf> {
 /// Sets the service up and starts it, in place of any daemon that runs. Returns its file.
 /// After a failure, the earlier service or daemon is back.
 pub fn install(dirs: &Dirs, executable: &Path) -> Result<PathBuf> {
+    if cfg!(windows) {
+        return task::install(dirs, text(executable)?).context(NOT_INSTALLED);
+    }
     let path = definition_path()?;
     let earlier = ours(&path)?;
     let mut variables: Vec<_> =
@@ -97,6 +101,9 @@ pub fn install(dirs: &Dirs, executable: &Path) -> Result<PathBuf> {
 
 /// Returns the file that was removed, if there was one.
 pub fn uninstall(dirs: &Dirs) -> Result<Option<PathBuf>> {
+    if cfg!(windows) {
+        return task::uninstall(dirs);
+    }
     let path = definition_path()?;
     let _ = std::fs::remove_file(record_path(dirs));
     if ours(&path)?.is_none() {

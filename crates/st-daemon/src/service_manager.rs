@@ -31,6 +31,10 @@ pub fn record_path(dirs: &Dirs) -> PathBuf {
 
 /// Has the manager start the service, if there is one and it runs this very program.
 pub fn start(dirs: &Dirs, is_this_program: impl Fn(&Path) -> bool) -> bool {
+    // The login task of Windows only runs `st agent start`.
+    if cfg!(windows) {
+        return false;
+    }
     let installed = Installed::load(&record_path(dirs)).ok().flatten();
     installed.is_some_and(|installed| is_this_program(&installed.executable))
         && match darwin::applies() {

@@ -40,7 +40,7 @@ pub fn version() -> Result<String> {
 
 /// git in `dir`, with the owner's configuration but no hooks and no background work.
 pub fn owners_git(dir: &Path) -> Subprocess {
-    let settings = ["core.hooksPath=/dev/null", "gc.auto=0", "maintenance.auto=false"];
+    let settings = [&no_hooks(), "gc.auto=0", "maintenance.auto=false"];
     Subprocess::new("git")
         .with(|git| {
             // Under a git hook or alias these would point every command at another repository.
@@ -55,6 +55,13 @@ pub fn owners_git(dir: &Path) -> Subprocess {
         .arg("-C")
         .arg(dir)
         .args(settings.into_iter().flat_map(|setting| ["-c", setting]))
+}
+
+/// On Windows `/dev/null` is a directory that anyone may make, and Git LFS makes one in the working
+/// tree. Nothing can be put under a file.
+fn no_hooks() -> String {
+    let file = cfg!(windows).then(st_os::spawn::own_executable).and_then(Result::ok);
+    format!("core.hooksPath={}", file.as_deref().unwrap_or("/dev/null".as_ref()).display())
 }
 
 /// git in `dir` with no configuration but that repository's, so no filter or driver can run.

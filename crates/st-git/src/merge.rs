@@ -129,8 +129,9 @@ impl Merge<'_> {
             files.iter().filter(|file| file.status == FileStatus::Added || file.from.is_some())
         {
             let path = checkout.join(&file.path);
-            let is_behind_link =
-                path.parent().is_some_and(|dir| dir.canonicalize().is_ok_and(|real| real != dir));
+            let is_behind_link = path
+                .parent()
+                .is_some_and(|dir| st_os::files::canonical(dir).is_ok_and(|real| real != dir));
             ensure!(
                 !fs::symlink_metadata(&path).is_ok_and(|found| !found.is_dir())
                     || is_behind_link

@@ -68,7 +68,7 @@ impl Repo {
     /// The same, with new objects going to `store`. All that it could read, it still can.
     pub fn storing_in(&self, store: &Path) -> Result<Self> {
         let alternates = store.join("info/alternates");
-        let wanted = format!("{}\n", fs::canonicalize(&self.objects)?.display());
+        let wanted = format!("{}\n", st_os::files::canonical(&self.objects)?.display());
         if fs::read_to_string(&alternates).ok().as_ref() != Some(&wanted) {
             st_os::dirs::create_private(&store.join("info"))?;
             st_os::files::replace_private(

@@ -70,6 +70,28 @@ impl Repo {
 
     /// Deletes all that is in it.
     pub fn remove_worktree(&self, path: &Path) -> Result<()> {
+        match cfg!(windows) && path.exists() {
+            true => self.remove_from_aside(path),
+            false => self.have_git_remove(path),
+        }
+    }
+
+    /// Git for Windows deletes what a junction leads to, and npm makes junctions. It also empties a
+    /// directory that is in use before it fails, while moving one fails with nothing lost.
+    fn remove_from_aside(&self, path: &Path) -> Result<()> {
+        let is_listed = self.worktrees()?.iter().skip(1).any(|it| it.path == path);
+        ensure!(is_listed && path.join(".git").is_file(), "git does not know it as a worktree");
+        let aside = path.with_added_extension(format!("{}.tmp", st_os::random::name::<8>()?));
+        st_os::files::rename(path, &aside)?;
+        let left = || format!("its files are left in {}", aside.display());
+        if let Err(refusal) = self.have_git_remove(path) {
+            st_os::files::rename(&aside, path).with_context(left)?;
+            return Err(refusal);
+        }
+        fs::remove_dir_all(&aside).with_context(left)
+    }
+
+    fn have_git_remove(&self, path: &Path) -> Result<()> {
         let remove = ["worktree", "remove", "--force"].map(OsStr::new);
         self.change(remove.into_iter().chain([path.as_os_str()])).map(drop)
     }
@@ -156,4 +178,32 @@ fn are_copies(one: &Path, other: &Path) -> bool {
         is_file.then(|| st_os::files::read_bounded(path, MAX_COMPARED_BYTES).ok()).flatten()
     };
     read(one).is_some_and(|bytes| Some(bytes) == read(other))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::command::plain_git;
+
+    #[test]
+    fn moving_aside_removes_only_what_git_would_and_follows_no_link() {
+        let root = tempfile::tempdir().unwrap();
+        let root = st_os::files::canonical(root.path()).unwrap();
+        let (top, tree) = (root.join("top"), root.join("tree"));
+        plain_git(&root).args(["init", "top"]).text().unwrap();
+        let repo = Repo::at(&top).unwrap();
+        let commit = repo.scratch_commit(&repo.tree(None).unwrap(), &[], "first").unwrap();
+        repo.add_worktree(&tree, "side", &commit).unwrap();
+        st_os::files::symlink(&top, &tree.join("link")).unwrap();
+        let lock = |verb| repo.change(["worktree", verb, tree.to_str().unwrap()]).unwrap();
+
+        lock("lock");
+        for kept in [&top, &root, &tree] {
+            assert!(repo.remove_from_aside(kept).is_err() && kept.exists(), "{kept:?}");
+        }
+        lock("unlock");
+        repo.remove_from_aside(&tree).unwrap();
+        assert_eq!(fs::read_dir(&root).unwrap().count(), 1);
+        assert_eq!(repo.worktrees().unwrap().len(), 1);
+    }
 }

@@ -4,7 +4,7 @@
 //! temporary names. Then come the renames. What is about to happen is recorded beforehand, so
 //! that the next run can clear up after a kill, or make the second rename if the first was made.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
@@ -67,7 +67,7 @@ impl Swap {
 
     fn commit(&self) -> io::Result<()> {
         match self.after {
-            Some(_) => fs::rename(&self.staged, &self.target),
+            Some(_) => st_os::files::rename(&self.staged, &self.target),
             None => fs::remove_file(&self.target),
         }
     }
@@ -100,7 +100,7 @@ impl Swap {
     fn clear_up(&self) {
         let _ = fs::remove_file(&self.staged);
         let _ = fs::remove_file(&self.staged_backup);
-        let _ = File::open(parent(&self.target)).and_then(|directory| directory.sync_all());
+        let _ = st_os::files::sync_directory(parent(&self.target));
     }
 }
 

@@ -5,6 +5,9 @@ use st_core::agent::AgentKind;
 /// The version of an entry that carries no `--hv`.
 pub const OLDEST_VERSION: u32 = 1;
 
+/// A guard for an agent that takes a failed hook for a denial. Windows PowerShell has no `||`.
+pub const ALWAYS_SUCCEED: &str = if cfg!(windows) { "; exit 0" } else { " 2>/dev/null || true" };
+
 /// The `st` that entries are to run.
 #[derive(Clone, Copy)]
 pub struct St<'a> {
@@ -20,7 +23,8 @@ impl St<'_> {
 
     /// Whether `program` is some st, here or gone.
     fn could_be(&self, program: &str) -> bool {
-        program == self.path || matches!(program.rsplit('/').next(), Some("st" | "st.exe"))
+        program == self.path
+            || matches!(program.rsplit(std::path::is_separator).next(), Some("st" | "st.exe"))
     }
 
     /// Reads an argument vector; `None` unless all of it is `st hook <agent> [--hv N]`.
@@ -41,8 +45,15 @@ impl St<'_> {
     }
 
     /// Reads a shell command; `None` unless all of it is st's, with or without `guard`.
-    pub fn read_command(&self, agent: AgentKind, guard: &str, command: &str) -> Option<Invocation> {
-        let through_shell = ["/bin/sh", "-c", command].map(String::from).into();
+    pub fn read_command(
+        &self,
+        agent: AgentKind,
+        shell: Shell,
+        guard: &str,
+        command: &str,
+    ) -> Option<Invocation> {
+        let through_shell =
+            shell.starter().iter().chain([&command]).map(|it| it.to_string()).collect();
         let command = command.trim_matches(' ');
         let command = command.strip_suffix(guard).unwrap_or(command);
         // PowerShell's way to run a quoted path.
@@ -69,16 +80,33 @@ pub struct Invocation {
 
 /// The shells that an agent may run its hooks with.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(clippy::enum_variant_names, reason = "PowerShell is a name")]
 pub enum Shell {
     Posix,
     PosixOrPowerShell,
+    /// cmd.exe. What is written for it runs in Git Bash too.
+    Cmd,
 }
 
 impl Shell {
+    pub const fn or_on_windows(self, there: Self) -> Self {
+        if cfg!(windows) { there } else { self }
+    }
+
+    /// The words before a command that run it.
+    fn starter(self) -> &'static [&'static str] {
+        match self {
+            Self::Cmd => &["cmd.exe", "/d", "/s", "/c"],
+            _ if cfg!(windows) => &["powershell.exe", "-NoProfile", "-Command"],
+            _ => &["/bin/sh", "-c"],
+        }
+    }
+
     /// An absolute path as the first word of a command.
     pub fn quote(self, path: &str) -> String {
         match self {
-            _ if path.chars().all(is_plain) => path.into(),
+            _ if needs_no_quotes(path) => path.into(),
+            Self::Cmd => format!("\"{path}\""),
             // Gemini CLI and Qwen Code expand `$NAME` in settings before any shell sees the quotes.
             Self::Posix => format!("'{}'", path.replace('\'', r"'\''").replace('$', "$''")),
             Self::PosixOrPowerShell => {
@@ -89,8 +117,22 @@ impl Shell {
 
     /// PowerShell takes a word that opens with a quote for a string, and sh has no `&` operator.
     pub fn runs(self, word: &str) -> bool {
-        !word.starts_with('&') && (self == Self::Posix || !word.starts_with(['"', '\'']))
+        match self {
+            _ if word.starts_with('&') => false,
+            Self::Posix => true,
+            Self::Cmd => !word.starts_with(['\'', '~']),
+            // Git Bash would drop the backslashes of a Windows path.
+            Self::PosixOrPowerShell => {
+                !(word.starts_with(['"', '\'']) || cfg!(windows) && word.contains('\\'))
+            }
+        }
     }
+}
+
+pub fn needs_no_quotes(path: &str) -> bool {
+    // A drive's colon and a short name's tilde mean nothing to any shell.
+    let has_drive = cfg!(windows) && matches!(path.as_bytes(), [_, b':', ..]);
+    path.chars().all(|it| is_plain(it) || has_drive && matches!(it, ':' | '~'))
 }
 
 fn is_plain(character: char) -> bool {
@@ -99,7 +141,7 @@ fn is_plain(character: char) -> bool {
 
 /// The two shells escape differently, so this only switches between the two kinds of quote.
 fn quote_part(part: &str) -> String {
-    if part.chars().all(is_plain) {
+    if needs_no_quotes(part) {
         return part.into();
     }
     let mark = |character: &char| if "$`\"\\!“”„".contains(*character) { '\'' } else { '"' };
@@ -127,8 +169,11 @@ fn first_word(command: &str) -> Option<(String, &str)> {
             (None, ' ') => return Some((word, rest)),
             (None, mark @ ('\'' | '"')) => quote = Some(mark),
             (Some(open), mark) if open == mark => quote = None,
+            (_, '\\') if cfg!(windows) => word.push('/'),
             (Some('\''), character) => word.push(character),
             (_, '\\') => word.push(characters.next()?),
+            // cmd.exe gives these no meaning, and a path for it has no other kind of quote.
+            (Some('"'), character) if cfg!(windows) && word.contains(':') => word.push(character),
             (_, '$' | '`') => return None,
             (None, '=') if !word.contains('/') => return None,
             (None, character) if character.is_control() || ";&|<>(){}*?[#".contains(character) => {
@@ -147,7 +192,8 @@ mod tests {
     const ST: St = St { path: "/bin/st", is_alias: &|_| false };
 
     fn read(command: &str) -> Option<(String, Option<u32>)> {
-        ST.read_command(AgentKind::Claude, "", command).map(|found| (found.program, found.version))
+        ST.read_command(AgentKind::Claude, Shell::Posix, "", command)
+            .map(|found| (found.program, found.version))
     }
 
     #[test]

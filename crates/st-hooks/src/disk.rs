@@ -1,6 +1,6 @@
 //! Reading people's files, and making copies that can stand in for them.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
@@ -32,7 +32,7 @@ pub fn read(path: &Path) -> Result<Source, Fault> {
 
 /// `path` with the symlinks resolved in as much of it as exists.
 pub fn resolve_existing(path: &Path) -> PathBuf {
-    match (path.canonicalize(), path.parent(), path.file_name()) {
+    match (st_os::files::canonical(path), path.parent(), path.file_name()) {
         (Ok(resolved), ..) => resolved,
         (_, Some(parent), Some(name)) => resolve_existing(parent).join(name),
         _ => path.into(),
@@ -75,7 +75,7 @@ pub fn writable_target(path: &Path) -> Result<PathBuf, Fault> {
 pub fn write_like(model: &Path, path: &Path, content: &str) -> io::Result<()> {
     let mut file = files::create_new_private(path)?;
     file.write_all(content.as_bytes())?;
-    match File::open(model) {
+    match files::open(model) {
         Ok(model) => permissions::copy(&model, &file)?,
         Err(error) if error.kind() == ErrorKind::NotFound => {}
         Err(error) => return Err(error),

@@ -10,7 +10,7 @@ use st_os::dirs::Dirs;
 
 use crate::agents::Settings;
 use crate::apply::{self, Applied};
-use crate::command::St;
+use crate::command::{St, needs_no_quotes};
 use crate::plan::Plan;
 use crate::record::{LockedRecord, Record};
 use crate::report::{self, Effect, Refusal, Report};
@@ -27,6 +27,13 @@ pub struct Installer {
     pub(crate) dirs: Dirs,
     around: Surroundings,
     st: String,
+    /// The same by the short names that Windows may have for it.
+    short: Option<String>,
+}
+
+/// Every shell on Windows takes a path with slashes, and Git Bash no other.
+fn as_written(path: &str) -> String {
+    path.replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 impl Installer {
@@ -39,7 +46,8 @@ impl Installer {
         let st = path.to_str().filter(|st| !st.contains(char::is_control)).with_context(|| {
             format!("{path:?} cannot be written into a settings file; move st to a plainer path")
         })?;
-        Ok(Self { dirs: dirs.clone(), st: st.into(), around })
+        let short = st_os::files::short_name(&path).and_then(|it| Some(as_written(it.to_str()?)));
+        Ok(Self { dirs: dirs.clone(), st: as_written(st), short, around })
     }
 
     /// Whether the agent is here, going by its settings directory and by `PATH`.
@@ -230,7 +238,9 @@ impl Installer {
     fn entries(&self, kind: AgentKind) -> Result<Vec<Source>, Fault> {
         match self.too_old(kind) {
             Some(fault) => Err(fault),
-            None => self.with_st(|st| Settings::of(kind).editor.by_hand(st, &self.paths(kind))),
+            None => {
+                self.with_st(kind, |st| Settings::of(kind).editor.by_hand(st, &self.paths(kind)))
+            }
         }
     }
 
@@ -244,7 +254,7 @@ impl Installer {
 
     fn plan(&self, kind: AgentKind, goal: Goal, record: &Record) -> Result<Plan, Fault> {
         let files = self.read(kind)?;
-        let plan = self.with_st(|st| {
+        let plan = self.with_st(kind, |st| {
             Plan::new(Settings::of(kind).editor, st, goal, files, &record.receipts)
         })?;
         let adds = goal != Goal::Uninstall && !plan.is_empty();
@@ -256,7 +266,7 @@ impl Installer {
     }
 
     fn survey(&self, kind: AgentKind, files: &[Source]) -> Result<Survey, Fault> {
-        let mut survey = self.with_st(|st| Settings::of(kind).editor.survey(st, files))?;
+        let mut survey = self.with_st(kind, |st| Settings::of(kind).editor.survey(st, files))?;
         let programs: BTreeSet<_> = survey.invocations.iter().map(|it| &it.program).collect();
         let gone = programs.into_iter().filter(|program| self.around.find(program).is_none());
         let warning = |program| {
@@ -269,6 +279,7 @@ impl Installer {
         survey.warnings.extend(gone.map(warning));
         let policy = Settings::of(kind).policy.map(|policy| policy(&self.around));
         survey.warnings.extend(policy.iter().flat_map(|policy| policy.warnings(kind.name())));
+        survey.warnings.extend(self.st_for(kind).1);
         let too_old = self.too_old(kind);
         survey.warnings.extend(too_old.iter().map(|fault| Warning::new(fault, "upgrade it")));
         if !survey.standing.is_installed() {
@@ -278,7 +289,21 @@ impl Installer {
         Ok(survey)
     }
 
-    pub(crate) fn with_st<T>(&self, work: impl FnOnce(St) -> T) -> T {
+    /// On Windows, Qwen Code spoils the quotes in a command as it hands that to cmd.exe.
+    fn st_for(&self, kind: AgentKind) -> (&str, Option<Warning>) {
+        if !cfg!(windows) || kind != AgentKind::Qwen || needs_no_quotes(&self.st) {
+            return (&self.st, None);
+        }
+        match self.short.as_deref().filter(|short| needs_no_quotes(short)) {
+            Some(short) => (short, None),
+            None => {
+                let cause = format!("Qwen Code cannot run {}, which needs quotes", self.st);
+                (&self.st, Some(Warning::new(cause, "move st to a path without spaces")))
+            }
+        }
+    }
+
+    pub(crate) fn with_st<T>(&self, kind: AgentKind, work: impl FnOnce(St) -> T) -> T {
         // The executable's own path is no match for a symlink: the next upgrade may remove it.
         let around = &self.around;
         let is_alias = |program: &str| {
@@ -287,6 +312,6 @@ impl Installer {
             let found = around.find(program);
             found.is_some_and(|path| path == around.copy() || (lasts && around.is_this_st(&path)))
         };
-        work(St { path: &self.st, is_alias: &is_alias })
+        work(St { path: self.st_for(kind).0, is_alias: &is_alias })
     }
 }

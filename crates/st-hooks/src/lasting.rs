@@ -12,7 +12,7 @@ use crate::surroundings::Surroundings;
 
 impl Surroundings {
     pub(crate) fn copy(&self) -> PathBuf {
-        self.home.join(".local/share/st/bin/st")
+        self.home.join(".local/share/st/bin/st").with_extension(std::env::consts::EXE_EXTENSION)
     }
 
     /// The name to write into hooks.
@@ -50,19 +50,30 @@ impl Surroundings {
         let temporary = copy.with_extension(format!("{}.tmp", st_os::random::name::<8>()?));
         let write = || {
             fs::copy(&self.executable, &temporary)?;
-            let written = File::open(&temporary)?;
+            let written = File::options().read(true).write(cfg!(windows)).open(&temporary)?;
             written.set_modified(own.modified()?)?;
             written.sync_all()?;
-            fs::rename(&temporary, &copy)
+            // Windows replaces no program that runs, but lets it be moved aside.
+            fs::rename(&temporary, &copy).or_else(|error| match cfg!(windows) {
+                true => {
+                    st_os::files::remove_in_use(&copy).and_then(|()| fs::rename(&temporary, &copy))
+                }
+                false => Err(error),
+            })
         };
         write().inspect_err(|_| drop(fs::remove_file(&temporary)))
     }
 }
 
-/// A script, or a link to a program of another name, as mise and Volta make.
+/// A script, a link to a program of another name, as mise and Volta make, or one of Scoop's.
 fn is_shim(path: &Path) -> bool {
+    if cfg!(windows) {
+        let is_program = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("exe"));
+        return !is_program || path.with_extension("shim").exists();
+    }
     let mut start = [0; 2];
     let is_script = File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
         && start == *b"#!";
-    is_script || path.canonicalize().is_ok_and(|real| real.file_name() != path.file_name())
+    is_script
+        || st_os::files::canonical(path).is_ok_and(|real| real.file_name() != path.file_name())
 }

@@ -1,6 +1,6 @@
 //! An administrator's settings, which can turn off hooks that are in place.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::disk;
 use crate::source::{Fault, Source};
@@ -23,14 +23,6 @@ pub struct Policy {
     pub switches: &'static [Switch],
 }
 
-/// Where a program keeps its settings for the whole machine.
-pub fn system_directory(linux: &str, macos: &str) -> PathBuf {
-    match cfg!(target_os = "macos") {
-        true => Path::new("/Library/Application Support").join(macos),
-        false => Path::new("/etc").join(linux),
-    }
-}
-
 /// Whether the boolean under these keys is `stopping`.
 pub fn json_is(file: &Source, keys: &[&str], stopping: bool) -> Result<Option<bool>, Fault> {
     let json = Json::parse(file)?;
@@ -48,7 +40,8 @@ impl Policy {
     fn try_warnings(&self, agent: &str) -> Result<Vec<Warning>, Fault> {
         let files =
             self.files.iter().map(|path| disk::read(path)).collect::<Result<Vec<_>, _>>()?;
-        let has_sts = files.iter().any(|file| file.text().contains(&format!("st hook {agent}")));
+        let command = format!("st{} hook {agent}", std::env::consts::EXE_SUFFIX);
+        let has_sts = files.iter().any(|file| file.text().contains(&command));
         let mut warnings = Vec::new();
         for switch in self.switches.iter().filter(|switch| !(switch.spares_managed && has_sts)) {
             let mut said = files.iter().rev().map(|file| Ok((switch.stops)(file)?.zip(Some(file))));

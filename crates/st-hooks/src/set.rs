@@ -76,7 +76,7 @@ impl HookSet {
     }
 
     pub fn read(&self, st: St, command: &str) -> Option<Invocation> {
-        st.read_command(self.agent, self.guard, command)
+        st.read_command(self.agent, self.shell, self.guard, command)
     }
 
     fn event(&self, name: &str) -> Option<&'static Event> {

@@ -24,7 +24,11 @@ impl Installer {
     pub fn switch_status_line(&self, on: bool, dry_run: bool) -> Result<(Report, String), Refusal> {
         let make_plan = |record: &Record| {
             let (editor, files) = (Settings::of(Claude).editor, self.read(Claude)?);
-            self.with_st(|st| {
+            if on && !st_os::user::posix_shell().is_absolute() {
+                let cause = "st's status line needs Git Bash; install Git for Windows";
+                return Err(Fault::new(&files[0].path, cause));
+            }
+            self.with_st(Claude, |st| {
                 let after = vec![status_line::switch(st, on, &files[0])?];
                 Plan::leading_to(after, editor, st, files, &record.receipts)
             })

@@ -1,7 +1,6 @@
 //! The home directory, the variables and the executable that say where things are.
 
 use std::collections::HashMap;
-use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
@@ -18,7 +17,7 @@ impl Surroundings {
     pub fn current() -> Result<Self> {
         Ok(Self {
             home: st_os::dirs::home()?.components().collect(),
-            variables: env::vars_os().collect(),
+            variables: st_os::process::own_variables().collect(),
             executable: st_os::spawn::own_executable()
                 .context("cannot find st's own executable")?,
         })
@@ -48,15 +47,15 @@ impl Surroundings {
     pub(crate) fn find_all(&self, program: &str) -> Vec<PathBuf> {
         let path = self.variables.get(OsStr::new("PATH")).cloned().unwrap_or_default();
         let name = self.expand(Path::new(program));
-        if program.contains('/') && name.is_relative() {
+        if program.contains(std::path::is_separator) && name.is_relative() {
             return Vec::new();
         }
         st_os::programs::all_on(&path, name).filter(|found| found.is_absolute()).collect()
     }
 
     pub(crate) fn is_this_st(&self, path: &Path) -> bool {
-        path.canonicalize()
-            .is_ok_and(|path| self.executable.canonicalize().is_ok_and(|it| it == path))
+        st_os::files::canonical(path)
+            .is_ok_and(|path| st_os::files::canonical(&self.executable).is_ok_and(|it| it == path))
     }
 
     /// The name for a service to run. The one on `PATH` is often a symlink that outlives upgrades.

@@ -2,7 +2,7 @@
 
 use st_core::time::Moment;
 
-pub use crate::sys::clock::wall;
+pub use crate::sys::wall::wall;
 
 /// Differs after every reboot.
 pub fn boot_id() -> String {

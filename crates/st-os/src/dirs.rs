@@ -68,6 +68,11 @@ impl Dirs {
         self.terminals().join(format!("{id}.sock"))
     }
 
+    /// On Windows, the copies of st that holders and gates run.
+    pub fn programs(&self) -> PathBuf {
+        self.runtime.join("programs")
+    }
+
     pub fn daemon_log(&self) -> PathBuf {
         self.state.join("agent.log")
     }
@@ -82,11 +87,27 @@ pub fn config() -> Result<PathBuf> {
     Ok(chosen.map_or_else(|| home().map(|home| home.join(".config")), Ok)?.join("st"))
 }
 
+/// Where a program keeps its settings for the whole machine.
+pub fn system_directory(linux: &str, macos: &str, windows: &str) -> PathBuf {
+    match std::env::consts::OS {
+        "macos" => Path::new("/Library/Application Support").join(macos),
+        "windows" => Path::new(r"C:\").join(windows),
+        _ => Path::new("/etc").join(linux),
+    }
+}
+
+/// The variable that names the user's home directory.
+pub const HOME_VARIABLE: &str = if cfg!(windows) { "USERPROFILE" } else { "HOME" };
+
+/// The variables that decide where the state directory is.
+pub const STATE_VARIABLES: [&str; 3] =
+    ["ST_HOME", if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_STATE_HOME" }, HOME_VARIABLE];
+
 /// The user's home directory.
 pub fn home() -> Result<PathBuf> {
-    env::home_dir()
-        .filter(|home| home.is_absolute())
-        .context("cannot find your home directory; set HOME to an absolute path")
+    env::home_dir().filter(|home| home.is_absolute()).with_context(|| {
+        format!("cannot find your home directory; set {HOME_VARIABLE} to an absolute path")
+    })
 }
 
 /// Makes `dir` exist, belong to this user and be closed to everyone else.
@@ -102,7 +123,7 @@ pub fn create_private(dir: &Path) -> Result<()> {
     if !metadata.is_dir() {
         bail!("{}: it is a file; move it away or set ST_HOME", problem());
     }
-    if !permissions::is_own(&metadata) {
+    if !permissions::is_own(dir, &metadata) {
         bail!("{}: another user owns it; set ST_HOME to a directory of your own", problem());
     }
     permissions::close_to_others(dir, &metadata).with_context(problem)

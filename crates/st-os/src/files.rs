@@ -4,6 +4,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Write};
 use std::path::Path;
 
+pub use crate::permissions::create_new_private;
 use crate::permissions::private_file;
 pub use crate::sys::files::*;
 
@@ -17,7 +18,7 @@ pub enum Durability {
 /// Reads a whole file, failing with `FileTooLarge` past `limit` bytes.
 pub fn read_bounded(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
+    open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > limit {
         return Err(io::Error::new(
             io::ErrorKind::FileTooLarge,
@@ -32,11 +33,6 @@ pub fn is_at(file: &File, path: &Path) -> bool {
     FileId::at(path).is_ok_and(|named| FileId::of(file).is_ok_and(|open| open == named))
 }
 
-/// Creates a file that only this user can read. Fails if anything has that name already.
-pub fn create_new_private(path: &Path) -> io::Result<File> {
-    private_file().write(true).create_new(true).open(path)
-}
-
 /// Replaces `path` with a file only this user can read. A reader sees the old bytes or the new.
 pub fn replace_private(path: &Path, bytes: &[u8], durability: Durability) -> io::Result<()> {
     let temporary = path.with_added_extension(format!("{}.tmp", crate::random::name::<8>()?));
@@ -46,11 +42,11 @@ pub fn replace_private(path: &Path, bytes: &[u8], durability: Durability) -> io:
         if durability == Durability::Synced {
             file.sync_all()?;
         }
-        fs::rename(&temporary, path)
+        rename(&temporary, path)
     };
     write().inspect_err(|_| drop(fs::remove_file(&temporary)))?;
     match path.parent() {
-        Some(dir) if durability == Durability::Synced => File::open(dir)?.sync_all(),
+        Some(dir) if durability == Durability::Synced => sync_directory(dir),
         _ => Ok(()),
     }
 }
@@ -62,14 +58,14 @@ pub struct Lock(File);
 impl Lock {
     pub fn wait(path: &Path) -> io::Result<Self> {
         let file = Self::open(path)?;
-        file.lock()?;
+        lock(&file)?;
         Ok(Self(file))
     }
 
     /// `None` when someone else holds it.
     pub fn try_take(path: &Path) -> io::Result<Option<Self>> {
         let file = Self::open(path)?;
-        match file.try_lock() {
+        match try_lock(&file) {
             Ok(()) => Ok(Some(Self(file))),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error),

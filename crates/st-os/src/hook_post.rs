@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use st_core::hook::HookMessage;
 
 use crate::dirs::Dirs;
-use crate::files::is_at;
+use crate::files::{is_at, try_lock};
 use crate::permissions::{create_private_dir, private_file};
 
 /// A larger spool becomes the older one, whose events are then lost if nobody has read them.
@@ -52,7 +52,7 @@ fn append(dirs: &Dirs, line: &[u8]) -> io::Result<()> {
     if spool.write(line)? < line.len() {
         return Err(io::ErrorKind::StorageFull.into());
     }
-    if spool.metadata()?.len() > MAX_SPOOL && spool.try_lock().is_ok() && is_at(&spool, &path) {
+    if spool.metadata()?.len() > MAX_SPOOL && try_lock(&spool).is_ok() && is_at(&spool, &path) {
         let _ = fs::rename(&path, older_spool(dirs));
     }
     Ok(())

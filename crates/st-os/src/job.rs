@@ -5,7 +5,7 @@ use st_core::ids::{Process, ProcessId};
 use crate::process;
 pub use crate::sys::job::Job;
 pub use crate::sys::kernel_job::{Watch, age, all_pids};
-pub use crate::sys::process::{session, stop_own_group};
+pub use crate::sys::process::{has_left, members, session, stop_own_group};
 
 impl Job {
     /// `None` once the process has gone.

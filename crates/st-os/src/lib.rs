@@ -3,6 +3,8 @@
 //! What differs by system is in `sys/`, behind types of this crate's own.
 
 pub mod clock;
+#[cfg(any(test, windows))]
+mod command_line;
 pub mod darwin;
 pub mod dirs;
 pub mod failures;

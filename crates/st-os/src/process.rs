@@ -6,10 +6,11 @@ use std::ffi::OsString;
 use st_core::ids::{Process, ProcessId};
 
 pub use crate::sys::kernel::{argv, children, cwd, inspect};
-use crate::sys::process::variable_text;
 pub use crate::sys::process::{
-    ExitWatch, exit_watch, is_alive, kill_group, parent_id, signal, succeed_at_once, succeed_within,
+    ExitWatch, exit_watch, is_alive, kill_group, may_have_ended_at_logout, parent_id, signal,
+    succeed_at_once, succeed_within,
 };
+use crate::sys::process::{children_now, variable_name, variable_text};
 
 /// A longer chain of parents is cut.
 const MAX_ANCESTORS: usize = 64;
@@ -26,7 +27,7 @@ pub fn ancestry(pid: u32) -> Vec<Process> {
 pub fn tree(root: ProcessId) -> Vec<Process> {
     let mut tree: Vec<Process> =
         inspect(root.pid).into_iter().filter(|found| found.id == root).collect();
-    let mut next = 0;
+    let (children, mut next) = (children_now(), 0);
     while let Some(pid) = tree.get(next).map(|process| process.id.pid) {
         tree[next].argv = argv(pid);
         let room = MAX_TREE - tree.len();
@@ -50,11 +51,16 @@ pub fn environment(id: ProcessId) -> Option<BTreeMap<OsString, OsString>> {
     (is_alive(id) && !variables.is_empty()).then_some(variables)
 }
 
+/// This process's variables, under the names that st looks them up by.
+pub fn own_variables() -> impl Iterator<Item = (OsString, OsString)> {
+    std::env::vars_os().map(|(name, value)| (variable_name(name), value))
+}
+
 /// `NAME=value` entries, each ended by a zero.
 fn parse_environment(block: &[u8]) -> BTreeMap<OsString, OsString> {
     let pair = |entry: &[u8]| {
         let (name, value) = entry.split_at(entry.iter().position(|byte| *byte == b'=')?);
-        Some((variable_text(name), variable_text(&value[1..])))
+        Some((variable_name(variable_text(name)), variable_text(&value[1..])))
     };
     block.split(|byte| *byte == 0).filter_map(pair).collect()
 }

@@ -1,9 +1,9 @@
-//! Running another program to its end, with an error that says what it said.
+//! Running another program and taking its answer, with an error that says what it said.
 
 use std::ffi::OsStr;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::thread;
 
 use anyhow::{Context, Result, bail};
@@ -81,4 +81,14 @@ impl Subprocess {
 /// A program's error output as one short line that is safe to print.
 pub fn complaint(stderr: &[u8]) -> String {
     one_line(prefix(String::from_utf8_lossy(stderr).trim(), MAX_COMPLAINT))
+}
+
+/// The one JSON value with which a detached process says how its start went. It does not wait for the
+/// pipe's end, since whatever that process starts may inherit the pipe.
+pub fn answer<T: serde::de::DeserializeOwned>(mut go_between: Child) -> io::Result<T> {
+    let output = go_between.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
+    let mut values = serde_json::Deserializer::from_reader(io::BufReader::new(output)).into_iter();
+    let answer = values.next();
+    go_between.wait()?;
+    Ok(answer.ok_or(io::ErrorKind::UnexpectedEof)??)
 }

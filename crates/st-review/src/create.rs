@@ -63,8 +63,8 @@ pub(crate) struct Made {
 
 impl Source {
     pub fn around(dirs: &Dirs, dir: &Path) -> Result<Self> {
-        let dir =
-            fs::canonicalize(dir).with_context(|| format!("cannot find {}", dir.display()))?;
+        let dir = st_os::files::canonical(dir)
+            .with_context(|| format!("cannot find {}", dir.display()))?;
         let repo = start::trusted_repo(dirs, &dir)?.with_context(|| {
             format!("{} is not in a git repository, so it can have no worktree", dir.display())
         })?;
@@ -234,7 +234,7 @@ impl Source {
         ensure!(files.len() <= MAX_COPIES, too_much);
         let mut bytes = 0;
         for file in files {
-            let from = fs::canonicalize(self.repo.top.join(&file)).ok();
+            let from = st_os::files::canonical(self.repo.top.join(&file)).ok();
             let from = from.filter(|from| from.starts_with(&self.repo.top) && from.is_file());
             let to = worktree.join(&file);
             let has_link = file.ancestors().any(|part| worktree.join(part).is_symlink());
@@ -273,18 +273,20 @@ fn undo(dirs: &Dirs, worktree: &Worktree) {
 }
 
 fn set_up(setup: &str, dir: &Path, wanted: &Wanted) -> Result<()> {
-    let mut command = Command::new("/bin/sh");
+    let shell = st_os::user::posix_shell();
+    let (mut command, missing) =
+        (Command::new(&shell), || format!("cannot run {}", shell.display()));
     wanted.environment.apply(&mut command);
     command.args(["-e", "-c", "--", setup]).current_dir(dir).env("PWD", dir).stdin(Stdio::null());
     let failed = "so the worktree was removed; correct it in .st.toml";
     if wanted.is_watched {
-        let status = command.stdout(io::stderr()).status().context("cannot run /bin/sh")?;
+        let status = command.stdout(io::stderr()).status().with_context(missing)?;
         ensure!(status.success(), "the set-up command ended with {status}, {failed}");
         return Ok(());
     }
     let mut log = tempfile::tempfile()?;
     st_os::spawn::without_terminal(command.stdout(log.try_clone()?).stderr(log.try_clone()?));
-    let (mut child, started) = (command.spawn().context("cannot run /bin/sh")?, Instant::now());
+    let (mut child, started) = (command.spawn().with_context(missing)?, Instant::now());
     while child.try_wait()?.is_none() && started.elapsed() < UNWATCHED_SETUP {
         std::thread::sleep(SETUP_POLL);
     }

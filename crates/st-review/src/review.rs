@@ -12,11 +12,8 @@ use st_git::Repo;
 use st_git::diff::Change;
 use st_os::dirs::Dirs;
 use st_os::stored::Stored;
-use st_run::plan::Plan;
-use st_run::store::RunDir;
-use st_run::work::{Vault, Work};
 
-use crate::sides::{Seen, Sides, file_sides, run_sides};
+use crate::sides::{Seen, Sides, Work, file_sides};
 use crate::subject::Subject;
 
 /// A list of paths names this many and counts the rest.
@@ -41,7 +38,8 @@ impl Review {
     /// `part` picks a piece of a contained run's work.
     pub fn of(dirs: &Dirs, subject: &Subject, part: Option<&str>) -> Result<Self> {
         let sides = match subject {
-            Subject::Run(run) => run_sides(run, part)?,
+            #[cfg(unix)]
+            Subject::Run(run) => crate::sides::run_sides(run, part)?,
             _ if part.is_some() => bail!("only a contained run's work has parts"),
             _ => file_sides(dirs, subject, None)?,
         };
@@ -146,10 +144,7 @@ impl Review {
     /// Gives the owner the very commit of a contained run that this shows. Returns its branch.
     pub fn apply(&self, dirs: &Dirs) -> Result<String> {
         let work = self.work.as_ref().context("there is no contained run's work to apply")?;
-        let run = RunDir::open(dirs, &self.diff.name)?;
-        let plan = Plan::of(&run)?;
-        let vault = Vault::open(&run, &plan)?;
-        Ok(vault.apply(work, &vault.destination(None)?)?.branch)
+        crate::sides::apply(dirs, &self.diff.name, work)
     }
 }
 

@@ -1,23 +1,33 @@
 //! What a subject's work is compared with, and what was last seen of it.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
+#[cfg(unix)]
 use st_core::digest::sha256;
 use st_core::review::{Diff, SubjectKind};
 use st_git::Repo;
 use st_git::snapshot::Snapshot;
 use st_os::dirs::Dirs;
 use st_os::stored::Stored;
+#[cfg(unix)]
 use st_run::plan::Plan;
+#[cfg(unix)]
 use st_run::store::RunDir;
-use st_run::work::{Collected, Vault, Work};
+#[cfg(unix)]
+pub(crate) use st_run::work::Work;
+#[cfg(unix)]
+use st_run::work::{Collected, Vault};
+#[cfg(unix)]
 use st_term::record::Record;
 
 use crate::start::{self, Start};
 use crate::subject::Subject;
+
+/// There are no contained runs.
+#[cfg(windows)]
+pub(crate) enum Work {}
 
 /// The two sides of a diff that someone has looked at.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -74,9 +84,10 @@ pub(crate) fn file_sides(dirs: &Dirs, subject: &Subject, scratch: Option<&Path>)
         scratch.map_or(Ok(repo.clone()), |scratch| repo.storing_in(scratch))
     };
     match subject {
-        Subject::Run(_) => bail!("a contained run's files are read only in its sandbox"),
+        #[cfg(unix)]
+        Subject::Run(_) => anyhow::bail!("a contained run's files are read only in its sandbox"),
         Subject::Terminal { id, name, cwd } => {
-            let cwd = fs::canonicalize(cwd)
+            let cwd = st_os::files::canonical(cwd)
                 .with_context(|| format!("the directory of {name}, {cwd:?}, is gone"))?;
             let repo = start::trusted_repo(dirs, &cwd)?.with_context(|| {
                 format!("{name} is in {cwd:?}, which is in no git repository, so st cannot tell what changed")
@@ -116,6 +127,7 @@ pub(crate) fn file_sides(dirs: &Dirs, subject: &Subject, scratch: Option<&Path>)
     }
 }
 
+#[cfg(unix)]
 pub(crate) fn run_sides(run: &RunDir, part: Option<&str>) -> Result<Sides> {
     let plan = Plan::of(run)?;
     let vault = Vault::open(run, &plan)?;
@@ -146,4 +158,18 @@ pub(crate) fn run_sides(run: &RunDir, part: Option<&str>) -> Result<Sides> {
         mark,
         work: piece.cloned(),
     })
+}
+
+/// Returns the branch.
+#[cfg(unix)]
+pub(crate) fn apply(dirs: &Dirs, run: &str, work: &Work) -> Result<String> {
+    let run = RunDir::open(dirs, run)?;
+    let plan = Plan::of(&run)?;
+    let vault = Vault::open(&run, &plan)?;
+    Ok(vault.apply(work, &vault.destination(None)?)?.branch)
+}
+
+#[cfg(windows)]
+pub(crate) fn apply(_dirs: &Dirs, _run: &str, work: &Work) -> Result<String> {
+    match *work {}
 }

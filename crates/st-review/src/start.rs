@@ -53,13 +53,13 @@ impl Start {
 
 /// Starts a terminal, after noting the state of the repository that it starts in.
 pub fn launch(dirs: &Dirs, spec: Spec) -> Result<Record> {
-    let cwd = fs::canonicalize(Path::new(".").join(&spec.cwd));
+    let cwd = st_os::files::canonical(Path::new(".").join(&spec.cwd));
     let noted = cwd.ok().and_then(|cwd| note(dirs, &cwd).ok().flatten());
     let record = launch::start(dirs, spec)?;
     if let Some(noted) = noted {
         let dir = all_dir(dirs).join(record.id.as_str());
         let _ = fs::remove_dir_all(&dir);
-        let _ = fs::rename(noted.path(), dir);
+        let _ = st_os::files::rename(noted.path(), &dir);
     }
     Ok(record)
 }
@@ -69,7 +69,7 @@ pub fn carry_over(dirs: &Dirs, lost: &TerminalId, restored: &TerminalId) {
     let [from, to] = [lost, restored].map(|id| all_dir(dirs).join(id.as_str()));
     if from.exists() {
         let _ = fs::remove_dir_all(&to);
-        let _ = fs::rename(from, to);
+        let _ = st_os::files::rename(&from, &to);
     }
 }
 
@@ -100,7 +100,7 @@ pub fn sweep(dirs: &Dirs) {
 /// The working tree around `dir`, which has no link in it, unless a sandbox could have written it.
 pub(crate) fn trusted_repo(dirs: &Dirs, dir: &Path) -> Result<Option<Repo>> {
     ensure!(
-        !fs::canonicalize(dirs.state.join("runs")).is_ok_and(|runs| dir.starts_with(runs)),
+        !st_os::files::canonical(dirs.state.join("runs")).is_ok_and(|runs| dir.starts_with(runs)),
         "{} belongs to a contained run, so st runs no git there; give the run's id",
         dir.display()
     );

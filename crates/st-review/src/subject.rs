@@ -8,14 +8,20 @@ use st_core::listing::Listing;
 use st_core::review::SubjectKind;
 use st_core::text::one_line;
 use st_os::dirs::Dirs;
+#[cfg(unix)]
 use st_run::store::RunDir;
 use st_term::record::Record;
 
 use crate::worktree::{Worktree, slug};
 
 pub enum Subject {
-    Terminal { id: TerminalId, name: String, cwd: PathBuf },
+    Terminal {
+        id: TerminalId,
+        name: String,
+        cwd: PathBuf,
+    },
     Worktree(Worktree),
+    #[cfg(unix)]
     Run(RunDir),
 }
 
@@ -36,9 +42,12 @@ impl Subject {
         if let [worktree] = all.iter().filter(|it| it.branch == wanted).collect::<Vec<_>>()[..] {
             return Ok(Self::Worktree(worktree.clone()));
         }
-        match (st_run::plan::find(dirs, wanted), terminal, problems.pop()) {
-            (Ok(run), ..) => Ok(Self::Run(run)),
-            (_, Ok(record), _) => Self::of_terminal(dirs, listing, &record),
+        #[cfg(unix)]
+        if let Ok(run) = st_run::plan::find(dirs, wanted) {
+            return Ok(Self::Run(run));
+        }
+        match (terminal, problems.pop()) {
+            (Ok(record), _) => Self::of_terminal(dirs, listing, &record),
             (.., Some(problem)) => Err(problem),
             _ => bail!(
                 "\"{}\" names no one terminal, worktree or run; see st ls and st worktrees",
@@ -52,12 +61,16 @@ impl Subject {
         match kind {
             SubjectKind::Terminal => Self::of_terminal(dirs, listing, &Record::find(dirs, name)?),
             SubjectKind::Worktree => Worktree::named(dirs, name).map(Self::Worktree),
+            #[cfg(unix)]
             SubjectKind::Run => RunDir::open(dirs, name).map(Self::Run),
+            #[cfg(windows)]
+            SubjectKind::Run => bail!(st_core::run::NEEDS_LINUX),
         }
     }
 
     /// A terminal stands for the worktree that it was started in, or else is in.
     pub fn of_terminal(dirs: &Dirs, listing: &Listing, record: &Record) -> Result<Self> {
+        #[cfg(unix)]
         if let Some(run) = &record.run_id {
             return RunDir::open(dirs, run).map(Self::Run);
         }
@@ -82,6 +95,7 @@ impl Subject {
                     "{name} is not in a worktree that st made, so use git; st worktrees lists st's own"
                 )
             }
+            #[cfg(unix)]
             Self::Run(run) => {
                 let id = run.id();
                 bail!("{id} is a contained run; use st run apply {id}, or st run rm {id}")

@@ -65,7 +65,8 @@ pub fn start(dirs: &Dirs, mut spec: Spec, Task { prompt, worktree }: Task) -> Re
 }
 
 fn program(command: &[OsString]) -> Option<&str> {
-    Path::new(command.first()?).file_name()?.to_str()
+    let path = Path::new(command.first()?);
+    if cfg!(windows) { path.file_stem() } else { path.file_name() }?.to_str()
 }
 
 /// Adds `prompt` to an agent's command, where it cannot be read as a flag, a command or a file.
@@ -77,7 +78,10 @@ fn add_prompt(command: &mut Vec<OsString>, prompt: &str) -> Result<Option<String
             let names = AgentKind::ALL.map(AgentKind::name).join(", ");
             format!("a prompt needs an agent as the command: one of {names}")
         })?;
-    let Some(mut arguments) = agent.profile().first_prompt.arguments(&prompt) else {
+    // On Windows the agent may be a batch file, which takes no line break and 8,191 characters in all.
+    let fits = !cfg!(windows) || (!prompt.contains(['\n', '%']) && prompt.len() < 3000);
+    let Some(mut arguments) = agent.profile().first_prompt.arguments(&prompt).filter(|_| fits)
+    else {
         return Ok(Some(prompt));
     };
     if arguments.len() > 1 && command.iter().any(|word| word == "--") {

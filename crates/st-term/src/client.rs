@@ -171,8 +171,13 @@ impl Client {
         let left = running.finish(since);
         ensure!(
             left.is_empty(),
-            "these still run, as another user or stuck in the kernel: {}; try sudo kill -9 PID",
-            processes::describe(&left)
+            "these still run, as another user or stuck in the kernel: {}; try {}",
+            processes::describe(&left),
+            if cfg!(windows) {
+                "taskkill /f /pid PID as administrator"
+            } else {
+                "sudo kill -9 PID"
+            }
         );
         answered.map(drop).context(Unanswered::Stuck)
     }

@@ -1,7 +1,7 @@
 //! Starting a terminal: choosing its id and name, and setting its holder loose.
 
 use std::ffi::OsString;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::Path;
 use std::process::Stdio;
 
@@ -86,7 +86,7 @@ pub fn start(dirs: &Dirs, mut spec: Spec) -> Result<Record> {
         std::path::absolute(if spec.cwd.is_empty() { ".".as_ref() } else { spec.cwd.as_os_str() })
             .context("cannot find the current directory; cd to one that exists")?;
     ensure!(cwd.is_dir(), "cannot start in {}: there is no such directory", cwd.display());
-    let cwd = cwd.canonicalize().unwrap_or(cwd);
+    let cwd = st_os::files::canonical(&cwd).unwrap_or(cwd);
     let mut environment = spec.base.take().unwrap_or_else(Environment::of_caller);
     spec.environment.drain(..).for_each(|(name, value)| environment.set(name, value));
     if spec.command.is_empty() {
@@ -109,7 +109,8 @@ pub fn start(dirs: &Dirs, mut spec: Spec) -> Result<Record> {
     spec.cwd = cwd.into();
     ssh_agent::give_link(dirs, &id, &mut environment);
     let startup = Startup { state: dirs.state.clone().into(), id, name, spec };
-    spawn_holder(&startup, &environment).inspect_err(|_| ssh_agent::remove_links(dirs, &startup.id))
+    spawn_holder(dirs, &startup, &environment)
+        .inspect_err(|_| ssh_agent::remove_links(dirs, &startup.id))
 }
 
 /// Held while a name is checked and taken.
@@ -130,23 +131,19 @@ fn default_name(cwd: &Path, others: &[Record]) -> String {
     candidates.find(|name| !others.iter().any(|other| other.answers_to(name))).unwrap_or_default()
 }
 
-fn spawn_holder(startup: &Startup, environment: &Environment) -> Result<Record> {
-    let mut command = st_os::spawn::detached_self()?;
+fn spawn_holder(dirs: &Dirs, startup: &Startup, environment: &Environment) -> Result<Record> {
+    let mut command = st_os::spawn::detached_copy(&dirs.programs())
+        .context("cannot prepare the terminal's holder")?;
     command
         .args([HOLDER_COMMAND, startup.id.as_str()])
         .stdin(Stdio::piped())
         .stdout(Stdio::piped());
     environment.apply(&mut command);
     let mut go_between = command.spawn().context("cannot start the terminal's holder")?;
-    let mut answer = Vec::new();
-    if let (Some(mut input), Some(mut output)) = (go_between.stdin.take(), go_between.stdout.take())
-    {
+    if let Some(mut input) = go_between.stdin.take() {
         input.write_all(&serde_json::to_vec(startup)?)?;
-        drop(input);
-        output.read_to_end(&mut answer)?;
     }
-    go_between.wait()?;
     let answer: Result<Record, String> =
-        serde_json::from_slice(&answer).context("the terminal's holder did not start")?;
+        st_os::subprocess::answer(go_between).context("the terminal's holder did not start")?;
     answer.map_err(|reason| anyhow!(reason))
 }

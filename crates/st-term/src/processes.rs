@@ -29,9 +29,7 @@ impl TerminalProcesses {
     /// Drops what has ended, and adds what has been started since.
     pub fn look(&mut self) {
         self.processes.retain(|known| process::is_alive(known.id));
-        let members = job::all_pids().into_iter();
-        let session = Some(self.session);
-        members.filter(|pid| job::session(*pid) == session).for_each(|pid| self.add(pid));
+        job::members(self.session).into_iter().for_each(|pid| self.add(pid));
         let mut next = 0;
         while let Some(parent) = self.processes.get(next).map(|known| known.id.pid) {
             process::children(parent).into_iter().for_each(|pid| self.add(pid));
@@ -44,10 +42,18 @@ impl TerminalProcesses {
         if !is_known
             && ![self.holder, std::process::id()].contains(&pid)
             && let Some(found) = process::inspect(pid)
-            && (job::session(pid) == Some(self.session) || !serves_others(&found))
+            && (job::session(pid) == Some(self.session) || !self.is_shared(&found))
+            && !job::has_left(pid)
         {
             self.processes.push(found);
         }
+    }
+
+    /// A job object on Windows holds all that a service in it has started, too.
+    fn is_shared(&self, found: &Process) -> bool {
+        let above = if cfg!(windows) { process::ancestry(found.parent) } else { Vec::new() };
+        let above = above.iter().take_while(|it| it.id.pid != self.holder);
+        [found].into_iter().chain(above).any(serves_others)
     }
 
     pub fn have_ended(&self) -> bool {

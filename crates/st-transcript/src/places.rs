@@ -43,7 +43,7 @@ impl Environment {
     }
 
     pub(crate) fn home(&self) -> &Path {
-        self.value("HOME").unwrap_or(&self.home)
+        self.value(if cfg!(windows) { "USERPROFILE" } else { "HOME" }).unwrap_or(&self.home)
     }
 
     pub(crate) fn path(&self, name: &str) -> Option<PathBuf> {

@@ -101,5 +101,5 @@ impl Account {
 }
 
 fn resolved(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.into())
+    st_os::files::canonical(path).unwrap_or_else(|_| path.into())
 }

@@ -4,9 +4,8 @@ use anyhow::{Result, bail};
 use st_core::conversation::{Item, ItemKind, Topic};
 use st_core::text::one_line;
 use st_daemon::control::Request;
-use st_daemon::conversations::{self, Conversation, Place, Source};
+use st_daemon::conversations::{self, Conversation};
 use st_os::dirs::Dirs;
-use st_run::plan::{self, Plan};
 use st_term::client::Client;
 
 use crate::{daemon, output};
@@ -45,7 +44,15 @@ pub fn find(dirs: &Dirs, wanted: &str) -> Result<Conversation> {
     all.pop().or_else(|| of_run(dirs, wanted)).ok_or(unknown)
 }
 
+#[cfg(windows)]
+fn of_run(_dirs: &Dirs, _wanted: &str) -> Option<Conversation> {
+    None
+}
+
+#[cfg(unix)]
 fn of_run(dirs: &Dirs, wanted: &str) -> Option<Conversation> {
+    use conversations::{Place, Source};
+    use st_run::plan::{self, Plan};
     let Plan { id, agent, .. } = Plan::of(&plan::find(dirs, wanted).ok()?).ok()?;
     let source = Source { agent, session: None, place: Place::Run(id) };
     Some(Conversation { terminal: None, pid: None, source, ended: None })

@@ -30,9 +30,8 @@ pub fn run() -> ! {
     let mut input = Input { give_up: Instant::now() + PATIENCE, has_more: false };
     let payload = given.filter(|last| last.trim_ascii().starts_with(b"{"));
     let payload = payload.unwrap_or_else(|| input.read_payload());
-    if st_run::inside::hook::is_inside() {
-        st_run::inside::hook::report(&payload);
-    } else if let (Some(agent), Ok(dirs)) = (agent, Dirs::locate())
+    if !report_to_a_run(&payload)
+        && let (Some(agent), Ok(dirs)) = (agent, Dirs::locate())
         && let Some(message) = message(agent, &payload, at)
     {
         st_os::hook_post::post(&dirs, &message);
@@ -44,6 +43,21 @@ pub fn run() -> ! {
         input.read_more(&mut unwanted, true);
     }
     process::succeed_at_once()
+}
+
+/// Returns whether this is inside a contained run.
+#[cfg(unix)]
+fn report_to_a_run(payload: &[u8]) -> bool {
+    let is_inside = st_run::inside::hook::is_inside();
+    if is_inside {
+        st_run::inside::hook::report(payload);
+    }
+    is_inside
+}
+
+#[cfg(windows)]
+fn report_to_a_run(_payload: &[u8]) -> bool {
+    false
 }
 
 /// All that is ever sent. `None` when the payload names no event.

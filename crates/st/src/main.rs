@@ -19,7 +19,9 @@ use st_term::environment::login;
 
 fn main() -> ExitCode {
     // These come before the argument parser: they must be quick and silent, or small.
-    match std::env::args_os().nth(1).as_ref().and_then(|command| command.to_str()) {
+    let command = std::env::args_os().nth(1);
+    st_os::spawn::go_between_if_asked(command.as_deref());
+    match command.as_ref().and_then(|command| command.to_str()) {
         Some("hook") => hook::run(),
         Some("status") => status::run_quickly().unwrap_or_else(cli::run),
         Some("status-line") => status_line::run(),

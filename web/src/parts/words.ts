@@ -3,7 +3,7 @@
 import type { Machine } from '../state/machine';
 import type { Tone } from '../ui/controls';
 import type { IconName } from '../ui/icon';
-import { duration, oneLine, shortPath } from '../ui/text';
+import { duration, oneLine, separator, shortPath } from '../ui/text';
 import { AGENT_TITLES, type Agent, type AgentKind, type State, type Terminal } from '../wire';
 
 export function agentTitle(kind: string): string {
@@ -39,7 +39,7 @@ export function terminalLook(machine: Machine, { agent, exit_code, started }: Te
 
 /** With its program's directory left off. */
 export function commandLine([first = '', ...rest]: string[]): string {
-  return oneLine([first.slice(first.lastIndexOf('/') + 1), ...rest].join(' '));
+  return oneLine([first.slice(first.lastIndexOf(separator(first)) + 1), ...rest].join(' '));
 }
 
 /** What runs in a terminal. */

@@ -10,7 +10,7 @@ import { useAction } from '../ui/action';
 import { Field, Form, Problem, Switch, TextArea } from '../ui/controls';
 import { Page } from '../ui/page';
 import { MenuItem } from '../ui/sheet';
-import { explain, oneLine, sentence, shortPath, visible } from '../ui/text';
+import { explain, oneLine, sentence, separator, shortPath, visible } from '../ui/text';
 import { warn } from '../ui/toast';
 import type { AgentKind, Project } from '../wire';
 
@@ -70,8 +70,10 @@ export function NewTerminalScreen({ machine }: { machine: Machine }) {
     setWorktree(on);
     setChosen([first]);
   };
-  const choose = (path: string) =>
-    setTyped(`${home && path.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path}/`);
+  const choose = (path: string) => {
+    const slash = separator(path);
+    setTyped((home && path.startsWith(home + slash) ? `~${path.slice(home.length)}` : path) + slash);
+  };
 
   return (
     <Page title="New terminal" note={<span class="clip">{machine.name}</span>} parent={paths.machine(machine.id)}>

@@ -60,8 +60,13 @@ export function explain(error: unknown): string {
   return sentence(error instanceof Error ? error.message : String(error));
 }
 
+/** What parts a path on the machine that it is from. */
+export function separator(path: string): string {
+  return /^[A-Za-z]:\\/.test(path) ? '\\' : '/';
+}
+
 /** `path` with the home directory as `~`. */
 export function shortPath(path: string, home: string | null | undefined): string {
-  const inside = home && home !== '/' && (path === home || path.startsWith(`${home}/`));
+  const inside = home && home !== '/' && (path === home || path.startsWith(home + separator(home)));
   return oneLine(inside ? `~${path.slice(home.length)}` : path);
 }

@@ -44,6 +44,7 @@ test('only the home directory itself becomes a tilde', () => {
     paths.map((path) => text.shortPath(path, '/home/a')),
     ['~', '~/b', '/home/ab'],
   );
+  assert.equal(text.shortPath('C:\\Users\\a\\b', 'C:\\Users\\a'), '~\\b');
 });
 
 test("a keyboard's rewrite of a word becomes backspaces and new text", () => {

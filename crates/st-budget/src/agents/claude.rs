@@ -87,7 +87,7 @@ impl Sources {
                 Err(_) => file((Scope::Flag, launch.cwd.join(given)))?,
             });
         }
-        let system = system_directory("claude-code", "ClaudeCode");
+        let system = system_directory("claude-code", "ClaudeCode", r"Program Files\ClaudeCode");
         let parts =
             std::fs::read_dir(system.join("managed-settings.d")).into_iter().flatten().flatten();
         let parts = parts

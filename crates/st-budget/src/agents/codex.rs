@@ -83,12 +83,15 @@ pub fn way(launch: &Launch) -> Result<Way> {
         bail!("{script}, so it might pass the gate by; give the real program's path");
     }
     let (home, mut managed) = (launch.directory("CODEX_HOME", ".codex")?, Providers::default());
-    let managed_file = "/etc/codex/managed_config.toml";
-    managed.take_file(managed_file.as_ref())?;
+    let system = if cfg!(windows) { r"C:\ProgramData\OpenAI\Codex" } else { "/etc/codex" };
+    let managed_file =
+        if cfg!(windows) { &home } else { Path::new(system) }.join("managed_config.toml");
+    managed.take_file(&managed_file)?;
+    let managed_file = managed_file.display();
     ensure!(managed.all.is_empty(), "{managed_file} names a provider, which nothing may override");
 
     let mut providers = Providers { all: [(OPENAI.into(), None)].into(), chosen: None };
-    providers.take_file("/etc/codex/config.toml".as_ref())?;
+    providers.take_file(&Path::new(system).join("config.toml"))?;
     providers.take_file(&home.join("config.toml"))?;
     for (_, profile) in launch.values("--profile", Some("-p")) {
         providers.take_file(&home.join(format!("{profile}.config.toml")))?;

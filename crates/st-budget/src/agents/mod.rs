@@ -17,6 +17,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 use st_core::agent::AgentKind::{Claude, Codex, Copilot, Gemini, Kimi, Opencode, Pi, Qwen};
 use st_gate::Route;
+use st_os::dirs::{HOME_VARIABLE, system_directory};
 use st_term::environment::Environment;
 
 use crate::store::{BudgetDir, Setup};
@@ -84,7 +85,7 @@ impl Launch<'_> {
 
     /// The directory that `variable` names, or else `usual` in the home directory.
     fn directory(&self, variable: &str, usual: &str) -> Result<PathBuf> {
-        Ok(match (self.environment.get(variable), self.environment.get("HOME")) {
+        Ok(match (self.environment.get(variable), self.environment.get(HOME_VARIABLE)) {
             (Some(named), _) => self.cwd.join(named),
             (None, Some(home)) => Path::new(home).join(usual),
             (None, None) => st_os::dirs::home()?.join(usual),
@@ -138,8 +139,11 @@ impl Launch<'_> {
             std::fs::File::open(&path).and_then(|it| it.take(MAX_SCRIPT).read_to_end(&mut bytes));
         let text = String::from_utf8_lossy(&bytes);
         let first = text.lines().next().filter(|line| read.is_ok() && line.starts_with("#!"));
-        let is_shell =
-            first.is_some_and(|line| line.split_whitespace().any(|it| it.ends_with("sh")));
+        let is_batch = |ending: &std::ffi::OsStr| {
+            ["cmd", "bat"].iter().any(|it| ending.eq_ignore_ascii_case(it))
+        };
+        let is_shell = path.extension().is_some_and(is_batch)
+            || first.is_some_and(|line| line.split_whitespace().any(|it| it.ends_with("sh")));
         let word = words.iter().find(|word| is_shell && text.contains(**word));
         Ok(word.map(|word| format!("{} is a script that mentions {word}", path.display())))
     }
@@ -162,15 +166,6 @@ fn read(path: &Path) -> Result<Option<String>> {
 fn read_json(path: &Path) -> Result<Value> {
     jsonc_parser::parse_to_serde_value(&read(path)?.unwrap_or_default(), &Default::default())
         .with_context(|| format!("cannot tell what {} says; repair it", path.display()))
-}
-
-/// Where an administrator's settings are.
-fn system_directory(linux: &str, macos: &str) -> PathBuf {
-    let (root, name) = match cfg!(target_os = "macos") {
-        true => ("/Library/Application Support", macos),
-        false => ("/etc", linux),
-    };
-    Path::new(root).join(name)
 }
 
 /// Refuses a managed profile that has one of these words, which a property list holds as they are.

@@ -88,8 +88,8 @@ fn as_plugin(launch: &Launch) -> Result<Vec<(&'static str, String)>> {
 /// Gemini CLI and Qwen Code, which comes from it, have settings of the same form.
 fn check_settings(launch: &Launch, prefix: &str, own: &std::path::Path) -> Result<()> {
     let system = match prefix {
-        "GEMINI" => system_directory("gemini-cli", "GeminiCli"),
-        _ => system_directory("qwen-code", "QwenCode"),
+        "GEMINI" => system_directory("gemini-cli", "GeminiCli", r"ProgramData\gemini-cli"),
+        _ => system_directory("qwen-code", "QwenCode", r"ProgramData\qwen-code"),
     };
     let project = launch.cwd.join(format!(".{}", prefix.to_lowercase()));
     let files = [system.as_path(), &project, own].map(|dir| read_json(&dir.join("settings.json")));

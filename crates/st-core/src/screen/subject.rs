@@ -136,12 +136,14 @@ fn after<'a>(rows: &[&str], text: &'a str) -> Option<&'a str> {
 }
 
 fn names(shown: &str, path: &str) -> bool {
+    let [shown, path] = [shown, path].map(|it| it.replace(std::path::MAIN_SEPARATOR, "/"));
+    let (shown, path) = (shown.as_str(), path.as_str());
     let ends_with = |long: &str, short: &str| {
         let short = short.trim_start_matches("~/").trim_start_matches("../");
         let short = short.trim_start_matches("./");
         !short.is_empty() && long.strip_suffix(short).is_some_and(|dir| dir.ends_with('/'))
     };
-    let is_relative = |path: &str| !path.starts_with('/');
+    let is_relative = |path: &str| !std::path::Path::new(path).has_root();
     shown == path
         || (is_relative(shown) && ends_with(path, shown))
         || (is_relative(path) && ends_with(shown, path))

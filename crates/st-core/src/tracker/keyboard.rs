@@ -7,7 +7,7 @@ use crate::ids::{Process, ProcessId, TerminalId};
 use crate::time::Moment;
 
 /// Programs that pass the keyboard on to processes that cannot be seen from here.
-const RELAYS: [&str; 21] = [
+const RELAYS: [&str; 22] = [
     "tmux",
     "tmate",
     "screen",
@@ -29,6 +29,7 @@ const RELAYS: [&str; 21] = [
     "lxc",
     "incus",
     "sudo",
+    "wsl",
 ];
 /// Programs, besides those and the shells, that start the one which their arguments name.
 const LAUNCHERS: [&str; 9] = ["npx", "npm", "pnpm", "bunx", "uvx", "mise", "direnv", "nix", "env"];
@@ -86,6 +87,7 @@ fn is_relay(process: &Process) -> bool {
 
 /// By its own name or, under an interpreter, its script's.
 fn runs(process: &Process, names: &[&str]) -> bool {
+    let process = super::windows::as_on_unix(process);
     let first = process.argv.first().unwrap_or(&process.name);
     let script = process.argv.get(1).filter(|_| file_name(first) == "node");
     names.contains(&file_name(script.unwrap_or(first)))

@@ -11,6 +11,7 @@ mod observation;
 pub mod recognise;
 mod shared;
 mod terminals;
+mod windows;
 
 use std::collections::BTreeMap;
 

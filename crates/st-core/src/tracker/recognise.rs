@@ -1,12 +1,14 @@
 //! Telling from its command line whether a process is an agent.
 
+use super::windows;
 use crate::agent::AgentKind;
 use crate::ids::Process;
 
 const INTERPRETERS: [&str; 5] = ["node", "nodejs", "bun", "deno", "python"];
 /// Their options that take the next argument as a value.
 const VALUE_OPTIONS: [&str; 5] = ["-r", "--require", "--import", "--loader", "--preload"];
-const SHELLS: [&str; 8] = ["sh", "bash", "dash", "zsh", "ash", "ksh", "fish", "pwsh"];
+const SHELLS: [&str; 10] =
+    ["sh", "bash", "dash", "zsh", "ash", "ksh", "fish", "pwsh", "powershell", "cmd"];
 /// Programs that only run the rest of their command line.
 const RUNNERS: [&str; 6] = ["env", "timeout", "nice", "nohup", "setsid", "strace"];
 
@@ -20,6 +22,7 @@ pub enum Role {
 }
 
 pub fn program(process: &Process) -> Option<(AgentKind, Role)> {
+    let process = &*windows::as_on_unix(process);
     let Some((first, mut rest)) = process.argv.split_first() else {
         return Some((named(&process.name)?, Role::Program));
     };
@@ -46,6 +49,7 @@ impl Process {
 
 /// Whether `process` only passes a command along, as the shell that runs a hook does.
 pub fn is_go_between(process: &Process) -> bool {
+    let process = &*windows::as_on_unix(process);
     let Some((first, rest)) = process.argv.split_first() else {
         return is_one_of(&process.name, &SHELLS) || is_one_of(&process.name, &RUNNERS);
     };
@@ -53,7 +57,7 @@ pub fn is_go_between(process: &Process) -> bool {
 }
 
 pub fn is_interactive_shell(process: &Process) -> bool {
-    process.argv.split_first().is_some_and(|(first, rest)| {
+    windows::as_on_unix(process).argv.split_first().is_some_and(|(first, rest)| {
         is_one_of(first, &SHELLS) && rest.iter().all(|argument| argument.starts_with('-'))
     })
 }

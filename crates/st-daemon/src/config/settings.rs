@@ -102,7 +102,7 @@ pub const SETTINGS: &[(&str, Setter)] = &[
     }),
     ("notifications.on", |config, value| kinds(&mut config.notify_on, value)),
     ("new.command", |config, value| {
-        let words = value.as_str().map_or_else(|| words(value), shlex::split);
+        let words = value.as_str().map_or_else(|| words(value), super::command::split);
         set(&mut config.new_command, words, "a command, such as 'claude --model opus'")
     }),
     ("new.size", |config, value| {

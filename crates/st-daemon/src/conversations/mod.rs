@@ -1,6 +1,8 @@
 //! Where each agent's conversation is, and opening it. Commands and devices both read through here.
 
 mod changes;
+#[cfg_attr(windows, path = "no_runs.rs")]
+mod runs;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -14,7 +16,6 @@ use st_core::ids::{ProcessId, TerminalId};
 use st_core::time::Timestamp;
 use st_os::dirs::Dirs;
 use st_os::{clock, process};
-use st_run::store::RunDir;
 use st_transcript::{Environment, LastReply, Reader, Transcript};
 
 use crate::config::Config;
@@ -85,9 +86,7 @@ impl Source {
         check_allowed()?;
         match &self.place {
             Place::Directory(_) => self.find().map(|transcript| transcript.read()).transpose(),
-            Place::Run(run) => {
-                st_run::read_conversation(&RunDir::open(dirs, run)?, self.session.as_deref())
-            }
+            Place::Run(run) => runs::read(dirs, run, self.session.as_deref()),
         }
     }
 
@@ -113,7 +112,7 @@ impl Source {
     }
 
     pub(crate) fn open_in_run(&self, dirs: &Dirs, run: &str) -> Result<Option<std::fs::File>> {
-        st_run::open_transcript(&RunDir::open(dirs, run)?, self.session.as_deref())
+        runs::open(dirs, run, self.session.as_deref())
     }
 }
 

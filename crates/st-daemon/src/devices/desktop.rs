@@ -31,6 +31,14 @@ const MARK_THEN_RUN: &str = r#"set -C; new=; [ "$1" = -- ] && new=1
 while [ "$1" != -- ]; do { true >"$1"; } 2>/dev/null && new=1; [ -e "$1" ] || new=1; shift; done
 shift; [ -z "$new" ] || exec "$@""#;
 
+/// A toast needs the id of an installed program, and PowerShell has one.
+const SHOW_TOAST: &str = r"$ErrorActionPreference = 'Stop';
+$toasts = [Windows.UI.Notifications.ToastNotificationManager, Windows.UI.Notifications, ContentType = WindowsRuntime];
+$content = $toasts::GetTemplateContent('ToastText02'); $lines = $content.GetElementsByTagName('text');
+$lines.Item(0).InnerText = $env:ST_TITLE; $lines.Item(1).InnerText = $env:ST_BODY;
+$notifier = $toasts::CreateToastNotifier('{1AC14E77-02E7-4E5D-B744-2EB1AE5198B7}\WindowsPowerShell\v1.0\powershell.exe');
+$notifier.Show([Windows.UI.Notifications.ToastNotification]::new($content))";
+
 #[derive(Default, Serialize, Deserialize)]
 struct Settings {
     desktop: bool,
@@ -56,9 +64,10 @@ pub fn switch(dirs: &Dirs, on: bool) -> Result<()> {
 }
 
 fn program() -> Result<PathBuf> {
-    let (name, remedy) = match cfg!(target_os = "macos") {
-        true => ("osascript", "it is in /usr/bin"),
-        false => ("notify-send", "install libnotify-bin, or libnotify outside Debian and Ubuntu"),
+    let (name, remedy) = match std::env::consts::OS {
+        "macos" => ("osascript", "it is in /usr/bin"),
+        "windows" => ("powershell", r"it is in System32\WindowsPowerShell\v1.0"),
+        _ => ("notify-send", "install libnotify-bin, or libnotify outside Debian and Ubuntu"),
     };
     find_on(&std::env::var_os("PATH").unwrap_or_default(), name).with_context(|| {
         format!("desktop notifications need {name}, which is not on st agent's PATH; {remedy}")
@@ -135,8 +144,15 @@ fn sum_up(together: &[Waiting]) -> (String, String) {
 }
 
 /// The text is only ever an argument, never part of a script or of markup.
-async fn run_notifier(title: &str, body: &str, marks: &[&Path]) -> Result<()> {
+fn notifier(program: &Path, title: &str, body: &str, marks: &[&Path]) -> Command {
     let [title, body] = [text::prefix(title, MAX_TEXT), body].map(text::one_line);
+    if cfg!(windows) {
+        marks.iter().for_each(|mark| drop(std::fs::File::create(mark)));
+        let mut command = Command::new(program);
+        command.args(["-NoProfile", "-NonInteractive", "-Command", &SHOW_TOAST.replace('\n', " ")]);
+        command.env("ST_TITLE", title).env("ST_BODY", body);
+        return command;
+    }
     let arguments = if cfg!(target_os = "macos") {
         let show = "display notification (item 2 of argv) with title (item 1 of argv)";
         let script = ["-e", "on run argv", "-e", show, "-e", "end run", "--"].map(String::from);
@@ -147,8 +163,14 @@ async fn run_notifier(title: &str, body: &str, marks: &[&Path]) -> Result<()> {
         let body = escapes.iter().fold(body, |body, (from, to)| body.replace(from, to));
         vec!["--app-name=st".into(), "--".into(), title, body]
     };
-    let (program, mut command) = (program()?, Command::new("/bin/sh"));
-    command.args(["-c", MARK_THEN_RUN, "sh"]).args(marks).arg("--").arg(&program).args(arguments);
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", MARK_THEN_RUN, "sh"]).args(marks).arg("--").arg(program).args(arguments);
+    command
+}
+
+async fn run_notifier(title: &str, body: &str, marks: &[&Path]) -> Result<()> {
+    let program = program()?;
+    let mut command = notifier(&program, title, body, marks);
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
     let program = program.display();
     // It has made its marks, so it must outlive a daemon that stops.

@@ -13,7 +13,8 @@ const MAX_ENTRIES: usize = 20_000;
 /// spaces at either end count only if the directory really has them.
 pub fn resolve(path: &str, home: &Path) -> PathBuf {
     let from_home = |path: &str| {
-        home.join(if path == "~" { "" } else { path.strip_prefix("~/").unwrap_or(path) })
+        let below = path.strip_prefix('~').and_then(|it| it.strip_prefix(std::path::is_separator));
+        home.join(if path == "~" { "" } else { below.unwrap_or(path) })
     };
     let exact = from_home(path);
     if path == path.trim() || exact.is_dir() { exact } else { from_home(path.trim()) }
@@ -46,7 +47,8 @@ fn in_use(home: &Path, listing: &Listing) -> Vec<PathBuf> {
 
 fn complete(prefix: &str, home: &Path) -> Vec<PathBuf> {
     let prefix = if prefix == "~" { "~/" } else { prefix };
-    let (parent, start) = prefix.split_at(prefix.rfind('/').map_or(0, |slash| slash + 1));
+    let (parent, start) =
+        prefix.split_at(prefix.rfind(std::path::is_separator).map_or(0, |slash| slash + 1));
     let start = start.to_lowercase();
     let entries = fs::read_dir(resolve(parent, home)).into_iter().flatten().flatten();
     let mut found: Vec<_> = entries

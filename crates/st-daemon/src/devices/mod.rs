@@ -17,6 +17,7 @@ mod messages;
 mod notifier;
 mod requests;
 mod reviews;
+#[cfg_attr(windows, path = "no_run_plans.rs")]
 mod run_plans;
 mod runs;
 mod scripts;

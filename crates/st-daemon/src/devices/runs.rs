@@ -1,6 +1,6 @@
 //! A device's orders for a contained run or a budget.
 
-use st_core::run::{LimitChange, RunStop};
+use st_core::run::LimitChange;
 use st_core::wire::{FailureCode, Reply};
 use st_gate::budget::{ChangeError, ChangeErrorKind};
 use st_gate::control::{self, Order};
@@ -27,13 +27,16 @@ pub async fn limit(hub: &Hub, device: &str, id: &str, change: LimitChange) -> De
 }
 
 pub async fn stop(hub: &Hub, id: &str) -> DeviceResult {
-    let Gated::Run(run) = open(hub, id)? else {
-        return Err(Failure::invalid(
-            "This agent has no sandbox to stop. End its terminal instead.",
-        ));
-    };
-    let receipt = spawn_blocking(move || st_run::stop::stop(&run)).await??;
-    Ok(Reply::RunStopped { stop: RunStop::from(&receipt) })
+    match open(hub, id)? {
+        #[cfg(unix)]
+        Gated::Run(run) => {
+            let receipt = spawn_blocking(move || st_run::stop::stop(&run)).await??;
+            Ok(Reply::RunStopped { stop: (&receipt).into() })
+        }
+        Gated::Budget(_) => {
+            Err(Failure::invalid("This agent has no sandbox to stop. End its terminal instead."))
+        }
+    }
 }
 
 fn open(hub: &Hub, id: &str) -> DeviceResult<Gated> {

@@ -59,10 +59,12 @@ impl Uploads {
         tokio::task::spawn_blocking(move || make_room(&directory, size.into())).await??;
         let unique = st_os::random::name::<8>()?;
         let temporary = self.directory.join(format!("{UNFINISHED}{unique}"));
-        let file = (tokio::fs::OpenOptions::new().write(true).create_new(true).mode(0o600))
-            .open(&temporary)
-            .await
-            .with_context(|| format!("cannot create a file in {}", self.directory.display()))?;
+        let file = (tokio::fs::OpenOptions::from(st_os::permissions::private_file())
+            .write(true)
+            .create_new(true))
+        .open(&temporary)
+        .await
+        .with_context(|| format!("cannot create a file in {}", self.directory.display()))?;
         let path = self.directory.join(format!("{unique}-{}", plain_name(name)));
         self.last = self.last.wrapping_add(1);
         self.open.insert(self.last, Upload { file, temporary, path, remaining: size as usize });
@@ -87,7 +89,13 @@ impl Uploads {
         upload.file.flush().await.context("cannot save the file")?;
         tokio::fs::rename(&upload.temporary, &upload.path).await.context("cannot save the file")?;
         let path = upload.path.to_str().context("the upload directory's path is not UTF-8")?;
-        Ok(Reply::Uploaded { path: path.into(), text: shlex::try_quote(path)?.into() })
+        // As each system's terminals type a file that is dropped on them.
+        let text = match (cfg!(windows), path.contains(' ')) {
+            (true, true) => format!("\"{path}\""),
+            (true, false) => path.into(),
+            (false, _) => shlex::try_quote(path)?.into(),
+        };
+        Ok(Reply::Uploaded { path: path.into(), text })
     }
 
     pub fn cancel(&mut self, id: u32) -> DeviceResult {

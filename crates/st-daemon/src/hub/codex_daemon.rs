@@ -42,7 +42,7 @@ pub fn socket_of(codex: ProcessId) -> Option<PathBuf> {
     let home = named.or_else(|| Some(take("HOME")?.join(".codex")))?;
     let home = process::cwd(codex.pid).unwrap_or_default().join(home);
     // It is a link, because the path itself can be too long for a socket's address.
-    home.join("app-server-control/app-server-control.sock").canonicalize().ok()
+    st_os::files::canonical(home.join("app-server-control/app-server-control.sock")).ok()
 }
 
 /// The commands that `owner` runs for this session's own turns. They are its children, and Codex

@@ -131,6 +131,7 @@ impl Memory {
         let was_ended = !Record::path(dirs, id).exists();
         if !was_ended
             && remembered.record.boot == clock::boot_id()
+            && !process::may_have_ended_at_logout(remembered.record.holder)
             && !std::mem::replace(&mut remembered.missed, true)
         {
             let holder = Process::Holder { terminal: id.to_string() };

@@ -1,12 +1,12 @@
 //! Reading the file that hooks append their events to.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Read;
 use std::path::PathBuf;
 
 use st_core::hook::HookMessage;
 use st_os::dirs::Dirs;
-use st_os::files::is_at;
+use st_os::files::{is_at, remove_in_use};
 use st_os::hook_post::{MAX_SPOOL, older_spool};
 
 /// A longer line is no event, and is dropped.
@@ -65,9 +65,9 @@ impl Spool {
 
     /// Takes the events off the disk. Any that are unread can still be read, through the open files.
     pub fn clear(&self) {
-        let _ = fs::remove_file(&self.older);
+        let _ = remove_in_use(&self.older);
         if self.open.last().is_some_and(|tail| is_at(&tail.file, &self.path)) {
-            let _ = fs::remove_file(&self.path);
+            let _ = remove_in_use(&self.path);
         }
     }
 
@@ -163,7 +163,7 @@ mod tests {
     #[test]
     fn a_torn_line_does_not_take_the_next_event_with_it() {
         let (_root, dirs) = dirs();
-        fs::write(dirs.hook_spool(), r#"{"version":1,"ag"#).unwrap();
+        std::fs::write(dirs.hook_spool(), r#"{"version":1,"ag"#).unwrap();
         post(&dirs, 1..2);
         assert_eq!(numbers(Spool::new(&dirs).resume(None)), (vec![1], false));
     }

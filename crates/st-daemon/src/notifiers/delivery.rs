@@ -164,7 +164,9 @@ impl Notifiers {
 /// The event is only ever on its standard input, so no shell can read it as a command.
 async fn run(words: &[String], mut event: Vec<u8>) -> Result<()> {
     let (program, arguments) = words.split_first().context("the command is empty")?;
-    let mut command = tokio::process::Command::new(program);
+    // Windows itself would find no batch file by its bare name.
+    let found = cfg!(windows).then(|| st_os::programs::find(program)).flatten();
+    let mut command = tokio::process::Command::new(found.unwrap_or_else(|| program.into()));
     command.args(arguments).current_dir(st_os::dirs::home()?);
     command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
     st_os::spawn::in_own_group(command.as_std_mut());

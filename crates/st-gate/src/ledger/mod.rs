@@ -73,7 +73,7 @@ impl Ledger {
         lock.file().set_len(length).with_context(problem)?;
         // The file's name must be as durable as its lines.
         for dir in path.ancestors().skip(1).take(2) {
-            File::open(dir).and_then(|dir| dir.sync_all()).with_context(problem)?;
+            st_os::files::sync_directory(dir).with_context(problem)?;
         }
         let syncer = Arc::new(File::options().write(true).open(path).with_context(problem)?);
         Ok(Self { lock, syncer, length })

@@ -2,12 +2,13 @@
 
 use jsonc_parser::ast::Value;
 use st_core::agent::AgentKind;
+use st_os::dirs::system_directory;
 
 use super::Settings;
 use crate::command::Shell;
 use crate::editor::groups::{Extra, Groups, disable_all_hooks};
 use crate::editor::status_line::WithStatusLine;
-use crate::managed::{Policy, Switch, json_is, system_directory};
+use crate::managed::{Policy, Switch, json_is};
 use crate::set::{Event, HookSet};
 use crate::source::{Fault, Source};
 use crate::splice::json::Json;
@@ -43,7 +44,8 @@ pub static SETTINGS: Settings = Settings {
             agent: AgentKind::Claude,
             version: 2,
             events: EVENTS,
-            shell: Shell::Posix,
+            // On Windows it is Git Bash if that is installed.
+            shell: Shell::Posix.or_on_windows(Shell::PosixOrPowerShell),
             guard: "",
         },
         rejects: &[Extra::Comment, Extra::TrailingComma],
@@ -70,7 +72,7 @@ const SWITCHES: &[Switch] = &[
 ];
 
 fn policy(around: &Surroundings) -> Policy {
-    let system = system_directory("claude-code", "ClaudeCode");
+    let system = system_directory("claude-code", "ClaudeCode", r"Program Files\ClaudeCode");
     let parts =
         std::fs::read_dir(system.join("managed-settings.d")).into_iter().flatten().flatten();
     let is_read = |name: &str| name.ends_with(".json") && !name.starts_with('.');

@@ -32,6 +32,8 @@ const EVENTS: &[Event] = &[
     Event::new("SessionEnd", 3, trust::MAX_CLOSING_SECONDS),
 ];
 
+/// Codex starts `notify` with no shell, so on Windows one that has no console would open a window.
+const USES_NOTIFY: bool = !cfg!(windows);
 /// Any other top-level key makes Codex ignore `hooks.json`.
 const TOP_LEVEL_KEYS: [&str; 2] = ["hooks", "description"];
 
@@ -73,7 +75,8 @@ const SWITCHES: &[Switch] = &[
 ];
 
 fn policy(_: &Surroundings) -> Policy {
-    Policy { files: vec!["/etc/codex/requirements.toml".into()], switches: SWITCHES }
+    let system = if cfg!(windows) { r"C:\ProgramData\OpenAI\Codex" } else { "/etc/codex" };
+    Policy { files: vec![PathBuf::from(system).join("requirements.toml")], switches: SWITCHES }
 }
 
 fn toml_is(file: &Source, path: &[Step], stopping: bool) -> Result<Option<bool>, Fault> {
@@ -150,8 +153,8 @@ impl Editor for Codex {
                 let program = ["notify".into(), Step::Index(0)];
                 files[1].with_text(&config.set(&program, &toml::string(st.path)))
             }
-            (Notify::Absent, _) if adds_notify => Notify::add(st, &config),
-            (Notify::Users, Goal::Install | Goal::Update) => {
+            (Notify::Absent, _) if adds_notify && USES_NOTIFY => Notify::add(st, &config),
+            (Notify::Users, Goal::Install | Goal::Update) if USES_NOTIFY => {
                 notes.push("Codex already has a notify program; left alone".into());
                 files[1].clone()
             }
@@ -165,7 +168,9 @@ impl Editor for Codex {
     fn by_hand(&self, st: St, paths: &[PathBuf]) -> Result<Vec<Source>, Fault> {
         let config = Source { path: paths[1].clone(), content: None };
         let mut files = HOOKS.by_hand(st, &paths[..1])?;
-        files.push(Notify::add(st, &Toml::parse(&config)?));
+        if USES_NOTIFY {
+            files.push(Notify::add(st, &Toml::parse(&config)?));
+        }
         Ok(files)
     }
 }

@@ -3,7 +3,7 @@
 use st_core::agent::AgentKind;
 
 use super::Settings;
-use crate::command::Shell;
+use crate::command::{ALWAYS_SUCCEED, Shell};
 use crate::editor::groups::{Extra, Groups, disable_all_hooks};
 use crate::set::{Event, HookSet};
 
@@ -30,9 +30,9 @@ pub static SETTINGS: Settings = Settings {
             agent: AgentKind::Copilot,
             version: 1,
             events: EVENTS,
-            shell: Shell::Posix,
+            shell: Shell::Posix.or_on_windows(Shell::PosixOrPowerShell),
             // It denies a tool whose `PreToolUse` hook fails, as one whose program is missing does.
-            guard: " 2>/dev/null || true",
+            guard: ALWAYS_SUCCEED,
         },
         rejects: &[Extra::Comment, Extra::TrailingComma, Extra::ByteOrderMark],
         switched_off: disable_all_hooks,

@@ -1,11 +1,12 @@
 //! Gemini CLI.
 
 use st_core::agent::AgentKind;
+use st_os::dirs::system_directory;
 
 use super::Settings;
-use crate::command::Shell;
+use crate::command::{ALWAYS_SUCCEED, Shell};
 use crate::editor::groups::{Extra, Groups};
-use crate::managed::{Policy, Switch, json_is, system_directory};
+use crate::managed::{Policy, Switch, json_is};
 use crate::set::{Event, HookSet};
 use crate::splice::json::Json;
 use crate::surroundings::Surroundings;
@@ -33,9 +34,9 @@ pub static SETTINGS: Settings = Settings {
             agent: AgentKind::Gemini,
             version: 1,
             events: EVENTS,
-            shell: Shell::Posix,
+            shell: Shell::Posix.or_on_windows(Shell::PosixOrPowerShell),
             // Gemini takes the shell's "not found" for a denial, and would block every prompt.
-            guard: " 2>/dev/null || true",
+            guard: ALWAYS_SUCCEED,
         },
         rejects: &[Extra::TrailingComma],
         switched_off,
@@ -60,7 +61,8 @@ const SWITCH: Switch = Switch {
 };
 
 fn policy(around: &Surroundings) -> Policy {
-    let usual = system_directory("gemini-cli", "GeminiCli").join("settings.json");
+    let usual = system_directory("gemini-cli", "GeminiCli", r"ProgramData\gemini-cli")
+        .join("settings.json");
     let file = around.named_directory("GEMINI_CLI_SYSTEM_SETTINGS_PATH").unwrap_or(usual);
     Policy { files: vec![file], switches: &[SWITCH] }
 }

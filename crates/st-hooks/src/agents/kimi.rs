@@ -33,8 +33,13 @@ const EVENTS: &[Event] = &[
 /// Any other key, in any hook, silently turns off every hook in the file.
 const KEYS: [&str; 4] = ["event", "command", "timeout", "matcher"];
 
-static SET: HookSet =
-    HookSet { agent: AgentKind::Kimi, version: 1, events: EVENTS, shell: Shell::Posix, guard: "" };
+static SET: HookSet = HookSet {
+    agent: AgentKind::Kimi,
+    version: 1,
+    events: EVENTS,
+    shell: Shell::Posix.or_on_windows(Shell::Cmd),
+    guard: "",
+};
 
 pub static SETTINGS: Settings = Settings {
     directory: |around| around.directory("KIMI_CODE_HOME", ".kimi-code"),

@@ -49,6 +49,7 @@ impl Settings {
 
     pub fn paths(&self, surroundings: &Surroundings) -> Vec<PathBuf> {
         let directory = (self.directory)(surroundings);
-        self.files.iter().map(|file| directory.join(file)).collect()
+        let below = |file: &&str| directory.join(file.replace('/', std::path::MAIN_SEPARATOR_STR));
+        self.files.iter().map(below).collect()
     }
 }

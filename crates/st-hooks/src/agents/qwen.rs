@@ -1,11 +1,12 @@
 //! Qwen Code.
 
 use st_core::agent::AgentKind;
+use st_os::dirs::system_directory;
 
 use super::Settings;
 use crate::command::Shell;
 use crate::editor::groups::{Extra, Groups, disable_all_hooks};
-use crate::managed::{Policy, Switch, json_is, system_directory};
+use crate::managed::{Policy, Switch, json_is};
 use crate::set::{Event, HookSet};
 use crate::surroundings::Surroundings;
 
@@ -37,7 +38,7 @@ pub static SETTINGS: Settings = Settings {
             agent: AgentKind::Qwen,
             version: 1,
             events: EVENTS,
-            shell: Shell::Posix,
+            shell: Shell::Posix.or_on_windows(Shell::Cmd),
             guard: "",
         },
         rejects: &[Extra::TrailingComma],
@@ -52,7 +53,8 @@ const SWITCH: Switch = Switch {
 };
 
 fn policy(around: &Surroundings) -> Policy {
-    let usual = system_directory("qwen-code", "QwenCode").join("settings.json");
+    let usual =
+        system_directory("qwen-code", "QwenCode", r"ProgramData\qwen-code").join("settings.json");
     let file = around.named_directory("QWEN_CODE_SYSTEM_SETTINGS_PATH").unwrap_or(usual);
     Policy { files: vec![file], switches: &[SWITCH] }
 }

@@ -30,7 +30,9 @@ fn checksum(code: &str) -> String {
 
 impl Plugin {
     fn code(&self) -> String {
-        format!("\n{SENDER}\n{}", self.code)
+        // An agent that has no console would otherwise open a window for each event.
+        let options = if cfg!(windows) { "{ windowsHide: true, stdio:" } else { "{ stdio:" };
+        format!("\n{}\n{}", SENDER.replace("{ stdio:", options), self.code)
     }
 
     /// `None` unless the file is st's.

@@ -41,7 +41,7 @@ impl Watch {
 
 /// How long ago the process started.
 pub fn age(id: ProcessId) -> Duration {
-    crate::sys::clock::wall().since(st_core::time::Timestamp((id.start / 1000).cast_signed()))
+    crate::sys::wall::wall().since(st_core::time::Timestamp((id.start / 1000).cast_signed()))
 }
 
 pub fn all_pids() -> Vec<u32> {

@@ -9,7 +9,7 @@ const BEFORE: &str = "ST_BEFORE_BUDGET_";
 
 impl Environment {
     pub fn set_for_budget(&mut self, name: &str, value: impl Into<OsString>) {
-        let before = self.variables.insert(name.into(), value.into());
+        let before = set(&mut self.variables, name.as_ref(), Some(value.into()));
         self.variables
             .entry(format!("{BEFORE}{name}").into())
             .or_insert(before.unwrap_or_default());

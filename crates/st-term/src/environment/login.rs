@@ -76,6 +76,12 @@ struct TimedOut(Duration);
 
 /// It never fails: what the shell does not give is left out, and `problem` says so.
 pub fn ask(dirs: &Dirs, directory: &Path, purpose: For) -> Login {
+    if let Some(variables) = st_os::user::login_variables() {
+        let mut environment =
+            Environment { variables: variables.into_iter().collect(), ..Environment::default() };
+        keep_state_directory(dirs, &mut environment);
+        return Login { environment, problem: None };
+    }
     let mut login = Login { environment: at_login(), problem: None };
     let shell = Path::new(login.environment.shell()).to_owned();
     let name = shell.file_name().and_then(OsStr::to_str).unwrap_or_default();
@@ -165,7 +171,7 @@ fn assignment(line: &str) -> Option<(&str, &str)> {
 fn keep_state_directory(dirs: &Dirs, environment: &mut Environment) {
     let is_moved = |name: &str| environment.get(name) != std::env::var_os(name).as_deref();
     if environment.get("ST_HOME").is_some()
-        || ["ST_HOME", "XDG_STATE_HOME", "HOME"].into_iter().any(is_moved)
+        || st_os::dirs::STATE_VARIABLES.into_iter().any(is_moved)
     {
         environment.set("ST_HOME", Some(&dirs.state));
     }

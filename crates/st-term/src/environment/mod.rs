@@ -8,7 +8,7 @@ pub mod ssh_agent;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde::{Deserialize, Serialize};
@@ -35,14 +35,15 @@ impl std::fmt::Debug for Environment {
 impl Environment {
     /// This process's, less what an agent that runs it has put there.
     pub fn of_caller() -> Self {
-        let mut variables = std::env::vars_os().collect();
+        let mut variables = st_os::process::own_variables().collect();
         outer_agent::undo(&mut variables);
         budget::undo(&mut variables);
         Self { variables, ..Self::default() }
     }
 
     pub fn get(&self, name: &str) -> Option<&OsStr> {
-        self.variables.get(OsStr::new(name)).map(OsString::as_os_str).filter(|it| !it.is_empty())
+        let value = self.variables.get(spelling(&self.variables, name.as_ref()));
+        value.map(OsString::as_os_str).filter(|it| !it.is_empty())
     }
 
     /// `None` removes it.
@@ -51,11 +52,13 @@ impl Environment {
     }
 
     pub fn remove(&mut self, name: &str) {
-        self.variables.remove(OsStr::new(name));
+        set(&mut self.variables, name.as_ref(), None);
     }
 
     pub fn shell(&self) -> &OsStr {
-        self.get("SHELL").unwrap_or("/bin/sh".as_ref())
+        // Git Bash may leave a path there that only it understands.
+        let is_usable = |shell: &&OsStr| !cfg!(windows) || Path::new(shell).is_absolute();
+        self.get("SHELL").filter(is_usable).unwrap_or_else(|| st_os::user::default_shell())
     }
 
     pub fn find(&self, program: &str) -> Option<PathBuf> {
@@ -69,11 +72,19 @@ impl Environment {
     }
 }
 
-fn set(variables: &mut Variables, name: &OsStr, value: Option<OsString>) {
+/// Gives the earlier value.
+fn set(variables: &mut Variables, name: &OsStr, value: Option<OsString>) -> Option<OsString> {
+    let name = spelling(variables, name).to_owned();
     match value {
-        Some(value) => variables.insert(name.into(), value),
-        None => variables.remove(name),
-    };
+        Some(value) => variables.insert(name, value),
+        None => variables.remove(&name),
+    }
+}
+
+/// Windows ignores the case of a name, and Git Bash passes `SystemRoot` on in capitals.
+fn spelling<'a>(variables: &'a Variables, name: &'a OsStr) -> &'a OsStr {
+    let found = cfg!(windows).then(|| variables.keys().find(|it| it.eq_ignore_ascii_case(name)));
+    found.flatten().map_or(name, OsString::as_os_str)
 }
 
 /// JSON's keys must be text, and a variable's name need not be.

@@ -60,7 +60,8 @@ fn find() -> Vec<Outer> {
 }
 
 fn is_tool_shell(process: &Process) -> bool {
-    recognise::is_go_between(process) && process.argv.iter().any(|it| it == "-c" || it == "-lc")
+    let is_inline = |it: &String| matches!(it.as_str(), "-c" | "-lc" | "/c" | "-Command");
+    recognise::is_go_between(process) && process.argv.iter().any(is_inline)
 }
 
 impl Outer {
@@ -78,7 +79,8 @@ impl Outer {
         }
         if let Some(path) = variables.get_mut(OsStr::new("PATH")) {
             let is_its_own = |dir: &PathBuf| {
-                known.directories.iter().any(|part| dir.to_string_lossy().contains(part))
+                let dir = dir.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+                known.directories.iter().any(|part| dir.contains(part))
             };
             let others = env::join_paths(env::split_paths(path).filter(|dir| !is_its_own(dir)));
             *path = others.unwrap_or_else(|_| path.clone());
@@ -88,5 +90,5 @@ impl Outer {
 
 /// The new terminal's hooks must find the state directory that this command found.
 fn leads_to_st(name: &OsStr) -> bool {
-    ["ST_HOME", "XDG_STATE_HOME", "HOME"].iter().any(|known| name == *known)
+    st_os::dirs::STATE_VARIABLES.iter().any(|known| name == *known)
 }

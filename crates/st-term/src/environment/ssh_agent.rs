@@ -22,7 +22,7 @@ fn fallback(dirs: &Dirs, id: &TerminalId) -> PathBuf {
 
 /// With no link left in the path, so that two terminals' links can never lead to each other.
 fn socket(path: impl AsRef<Path>) -> Option<PathBuf> {
-    let path = path.as_ref().canonicalize().ok()?;
+    let path = st_os::files::canonical(path).ok()?;
     is_socket(&path).then_some(path)
 }
 

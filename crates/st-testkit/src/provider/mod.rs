@@ -9,11 +9,12 @@ mod reply;
 mod request;
 
 use std::net::{Ipv4Addr, TcpListener};
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 pub use reply::{Hold, Reply, Usage};
 pub use request::{Api, Request};
 
+#[cfg(unix)]
 use crate::sys::Network;
 
 type Responder = Arc<dyn Fn(&Request) -> Option<Reply> + Send + Sync>;
@@ -21,7 +22,8 @@ type Responder = Arc<dyn Fn(&Request) -> Option<Reply> + Send + Sync>;
 pub struct Provider {
     port: u16,
     shared: Arc<Shared>,
-    network: OnceLock<Network>,
+    #[cfg(unix)]
+    network: std::sync::OnceLock<Network>,
 }
 
 #[derive(Default)]
@@ -42,7 +44,12 @@ impl Provider {
     pub fn start() -> Self {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
         let port = listener.local_addr().unwrap().port();
-        let provider = Self { port, shared: Arc::default(), network: OnceLock::new() };
+        let provider = Self {
+            port,
+            shared: Arc::default(),
+            #[cfg(unix)]
+            network: Default::default(),
+        };
         provider.serve(listener);
         provider
     }
@@ -94,6 +101,7 @@ impl Provider {
     }
 
     /// Shell lines that become `command`, in a network that holds only this provider.
+    #[cfg(unix)]
     pub fn shell_exec(&self, command: &str) -> String {
         let network = self.network.get_or_init(|| {
             let (network, listener) = Network::listening_on(self.port).unwrap_or_else(|error| {

@@ -35,7 +35,7 @@ pub enum Command {
         #[arg(long)]
         replace: bool,
     },
-    /// Start it at every login, as a systemd user service or a launchd agent
+    /// Start it at every login, as a systemd user service, a launchd agent or a Windows task
     Install,
     /// Take that service away. Terminals keep running
     Uninstall,

@@ -110,6 +110,7 @@ impl Window {
             }
         };
         let mode = match std::env::var("ST_ATTACH").unwrap_or_default().as_str() {
+            _ if !st_os::tty::CAN_BE_LENT => Mode::Streamed,
             "" => config.attach_mode,
             "lent" => Mode::Lent,
             "streamed" => Mode::Streamed,

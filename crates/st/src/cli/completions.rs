@@ -24,6 +24,7 @@ pub fn run(shell: Shell, st: &Command) -> Result<ExitCode> {
         Shell::Zsh => script
             .replace(&format!("({PLACEHOLDER})"), &format!("{{compadd -- $({LIST_TERMINALS})}}")),
         Shell::Fish => script + &fish_terminals(&st),
+        Shell::PowerShell => with_powershell_terminals(&script, &st),
         _ => script,
     };
     print(script)?;
@@ -68,12 +69,29 @@ fn names_a_terminal(command: &Command, argument: &Arg) -> bool {
         && argument.get_value_names().is_some_and(|names| names == ["TERM"])
 }
 
-/// clap completes no positional argument for fish.
-fn fish_terminals(st: &Command) -> String {
+fn taking_terminals(st: &Command) -> Vec<&str> {
     let takers = st
         .get_subcommands()
         .filter(|it| it.get_positionals().any(|argument| names_a_terminal(it, argument)));
-    let names: Vec<_> = takers.map(Command::get_name).collect();
+    takers.map(Command::get_name).collect()
+}
+
+/// They join clap's own completions, before those are narrowed to the word that is being typed.
+fn with_powershell_terminals(script: &str, st: &Command) -> String {
+    const NARROWING: &str = "    $completions.Where{";
+    let terminals = format!(
+        "    if ($commandElements.Count -gt 1 -and $commandElements[1].Value -in '{}') {{
+        $completions += @(st complete-terminal | ForEach-Object {{ [CompletionResult]::new($_) }})
+    }}
+",
+        taking_terminals(st).join("', '")
+    );
+    script.replacen(NARROWING, &(terminals + NARROWING), 1)
+}
+
+/// clap completes no positional argument for fish.
+fn fish_terminals(st: &Command) -> String {
+    let names = taking_terminals(st);
     format!(
         "complete -c st -n \"__fish_st_using_subcommand {}\" -f -a \"({LIST_TERMINALS})\"\n",
         names.join(" ")

@@ -50,6 +50,10 @@ pub fn run(Args { subject, force }: Args) -> Result<ExitCode> {
         super::kill::end(&dirs, terminal)
             .with_context(|| format!("cannot end {}", terminal.name))?;
     }
+    if cfg!(windows) {
+        // No directory can be removed while a process is in it.
+        let _ = std::env::set_current_dir(&worktree.repository);
+    }
     let kept = discard::discard(&dirs, &worktree, (!force).then_some(losses.id.as_str()))?;
     let lost = listing.restorable.iter().filter(|lost| worktree.contains(&lost.cwd));
     lost.for_each(|lost| Record::remove(&dirs, &lost.id));

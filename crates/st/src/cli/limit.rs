@@ -12,7 +12,9 @@ use st_daemon::log::Log;
 use st_os::dirs::Dirs;
 use st_os::failures::{self, Kind, Process};
 
-pub use self::change::{Change, LimitArgs, Limited, limit_kind};
+#[cfg(unix)]
+pub use self::change::limit_kind;
+pub use self::change::{Change, LimitArgs, Limited};
 use super::run::limit::find as find_run;
 use crate::daemon;
 

@@ -25,6 +25,7 @@ mod relay;
 mod rename;
 mod reply;
 mod restore;
+#[cfg_attr(windows, path = "no_run.rs")]
 mod run;
 mod search;
 mod send;
@@ -117,7 +118,7 @@ enum Command {
     #[command(subcommand)]
     Relay(relay::Command),
     /// Run a coding agent in a sandbox, within a budget
-    #[command(subcommand)]
+    #[cfg_attr(unix, command(subcommand))]
     Run(Box<run::Command>),
     /// Control the background process that keeps states and serves phones
     #[command(subcommand)]
@@ -125,7 +126,8 @@ enum Command {
     /// Print functions that open an agent in a shared terminal when you type its name
     ///
     /// In ~/.bashrc or ~/.zshrc: eval "$(st shell-init bash)", or zsh.
-    /// In fish's config.fish: st shell-init fish | source
+    /// In fish's config.fish: st shell-init fish | source.
+    /// In PowerShell's $PROFILE: st shell-init powershell | Out-String | Invoke-Expression
     ShellInit { shell: shell_init::Shell },
     /// Print a script that makes a shell complete st's commands and terminals
     Completions { shell: clap_complete::Shell },
@@ -143,6 +145,7 @@ pub fn run() -> ExitCode {
     if cfg!(target_feature = "crt-static") {
         st_os::look_names_up_without_modules();
     }
+    st_os::tty::allow_escapes();
     let command = Cli::parse().command.unwrap_or_else(|| Command::New(new::Args::for_a_shell()));
     carry_out(command).unwrap_or_else(|error| {
         crate::output::say(format_args!("st: {error:#}"));

@@ -86,7 +86,7 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
         return remote::run(&dirs, &machine, args, window);
     }
     // Attaching clears the window. A shell leaves a greeting in sight; other programs may not.
-    let greets = window.is_some() && args.command.is_empty();
+    let greets = window.is_some() && args.command.is_empty() && !cfg!(windows);
     let greeting = greets.then(|| hooks::introduction(&dirs)).flatten();
     let budget = args.budget();
     let mut spec = Spec {

@@ -93,7 +93,7 @@ pub fn ask<T: DeserializeOwned>(dirs: &Dirs, action: Action) -> Result<T> {
 
 /// The daemon has a `PATH` and a directory of its own.
 fn locate(program: &str) -> Result<String> {
-    let found = match program.contains('/') {
+    let found = match program.contains(std::path::is_separator) {
         true => st_os::programs::find(&std::path::absolute(program)?.to_string_lossy()),
         false => st_os::programs::find(program),
     };

@@ -172,5 +172,6 @@ fn program(lost: &Restorable, agent: AgentKind) -> &str {
 }
 
 fn is_shell(command: &[String]) -> bool {
-    matches!(command, [only] if std::env::var("SHELL").unwrap_or("/bin/sh".into()) == *only)
+    let shell = std::env::var_os("SHELL").unwrap_or_else(|| st_os::user::default_shell().into());
+    matches!(command, [only] if shell == **only)
 }

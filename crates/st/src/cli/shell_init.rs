@@ -10,6 +10,8 @@ pub enum Shell {
     Bash,
     Zsh,
     Fish,
+    #[value(alias = "pwsh")]
+    Powershell,
 }
 
 /// Only a program gets a wrapper: a function of the user's own stays, and a missing agent stays missing.
@@ -39,11 +41,33 @@ const FISH: &str = r#"if command -q AGENT; and not functions -q AGENT
 end
 "#;
 
+/// A function's output may be captured with no stream redirected, so the line itself is looked at.
+const POWERSHELL: &str = r#"if ((Get-Command AGENT -CommandType Application, ExternalScript -ErrorAction Ignore) -and
+    -not (Test-Path Function:AGENT)) {
+  function global:AGENT {
+    $program = @(Get-Command AGENT -CommandType Application, ExternalScript)[0]
+    $st = Get-Command st -CommandType Application -ErrorAction Ignore | Select-Object -First 1
+    if ($MyInvocation.ExpectingInput) {
+      $input | & $program @args
+    } elseif ($env:ST_TERMINAL -or -not $st -or $MyInvocation.PipelineLength -gt 1 -or
+        $MyInvocation.CommandOrigin -ne 'Runspace' -or
+        $MyInvocation.Line.Substring(0, $MyInvocation.OffsetInLine - 1) -match '[=(]\s*$' -or
+        [Console]::IsInputRedirected -or [Console]::IsOutputRedirected -or
+        ($args.Count -gt 0 -and $args[0] -cin '-h', '--help', '-v', '-V', '--version')) {
+      & $program @args
+    } else {
+      & $st new '--' AGENT @args
+    }
+  }
+}
+"#;
+
 pub fn run(shell: Shell) -> Result<ExitCode> {
     let template = match shell {
         Shell::Bash => [BASH, POSIX].concat(),
         Shell::Zsh => [ZSH, POSIX].concat(),
         Shell::Fish => FISH.into(),
+        Shell::Powershell => POWERSHELL.into(),
     };
     crate::output::print(
         AgentKind::ALL.map(|agent| template.replace("AGENT", agent.name())).concat(),

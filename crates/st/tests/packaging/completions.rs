@@ -1,4 +1,4 @@
-//! Pressing Tab in bash, zsh and fish.
+//! Pressing Tab in bash, zsh, fish and PowerShell.
 
 use st_testkit::Home;
 
@@ -53,6 +53,17 @@ fn fish_completes_commands_flags_and_terminals() {
     let mut terminals = [odd.as_str(), "zebra-api"];
     terminals.sort_unstable();
     assert_eq!(offered("st attach ").lines().collect::<Vec<_>>(), terminals);
+}
+
+#[test]
+fn powershell_completes_commands_flags_and_terminals() {
+    let (home, _) = home_with_terminals("powershell", "st.ps1");
+    let script = "Get-Content -Raw ~/st.ps1 | Invoke-Expression
+        'st comple', 'st relay serve --max-ph', 'st attach zeb' | ForEach-Object {
+            (TabExpansion2 $_ $_.Length).CompletionMatches.CompletionText -join ' ' }";
+    let mut pwsh = home.command(st_testkit::programs::PWSH.path());
+    let offered = st_testkit::Ran::from(pwsh.args(["-NoProfile", "-Command", script]), b"").ok();
+    assert_eq!(offered, "completions\n--max-phones\nzebra-api\n");
 }
 
 #[test]

@@ -28,3 +28,19 @@ fn an_agents_name_opens_a_terminal_unless_piped_or_inside_one() {
         assert_eq!(home.listing().terminals.len(), 2, "{shell}");
     }
 }
+
+#[test]
+fn in_powershell_an_agents_name_opens_a_terminal_unless_its_output_is_wanted() {
+    let home = Home::new();
+    home.script("claude", r#"echo "[$1] in ${ST_TERMINAL:-none}.""#);
+    let start =
+        "st shell-init powershell | Out-String | Invoke-Expression; function prompt { 'ready> ' }";
+    let pwsh = st_testkit::programs::PWSH.path();
+    let window = home.pty(&[pwsh.to_str().unwrap(), "-NoProfile", "-NoExit", "-Command", start]);
+    window.wait_text("ready>");
+    window.send("claude piped | cat; $said = claude kept; $said; claude --help; claude 'a b;$c'\r");
+    let opened = home.wait_listing("a terminal", |listing| listing.terminals.first().cloned());
+    window.wait_text(&format!("[a b;$c] in {}.", opened.id));
+    assert_eq!(opened.command, ["claude", "a b;$c"]);
+    assert_eq!(home.listing().terminals.len(), 1);
+}

@@ -52,7 +52,7 @@ pub fn bind(address: SocketAddr) -> Result<TcpListener> {
         if address.is_ipv6() {
             network::accept_ipv4_too(&socket)?;
         }
-        socket.set_reuseaddr(true)?;
+        st_os::network::allow_rebinding(&socket)?;
         socket.set_send_buffer_size(SOCKET_BUFFER)?;
         socket.set_recv_buffer_size(SOCKET_BUFFER)?;
         socket.bind(address)?;

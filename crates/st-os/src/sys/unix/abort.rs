@@ -23,9 +23,8 @@ extern "C" fn on_abort(signal: libc::c_int) {
         && let Ok(file) = rustix::fs::open(path.as_c_str(), flags, Mode::RUSR | Mode::WUSR)
     {
         let mut line = std::io::Cursor::new([0; 512]);
-        let _ = line
-            .write_all(start)
-            .and_then(|()| writeln!(line, "{}}}", crate::sys::clock::wall().0));
+        let _ =
+            line.write_all(start).and_then(|()| writeln!(line, "{}}}", crate::sys::wall::wall().0));
         let _ = rustix::io::write(file, &line.get_ref()[..line.position() as usize]);
     }
     // SAFETY: both are async-signal-safe. The signal is blocked until this returns, and then ends

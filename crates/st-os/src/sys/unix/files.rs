@@ -67,3 +67,41 @@ pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
 pub fn rename_unless_taken(from: &Path, to: &Path) -> io::Result<()> {
     Ok(renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE)?)
 }
+
+/// For reading.
+pub fn open(path: &Path) -> io::Result<File> {
+    File::open(path)
+}
+
+/// Replaces `to` in one step.
+pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    fs::rename(from, to)
+}
+
+/// Frees the name at once, although the file is open or is a program that runs.
+pub fn remove_in_use(path: &Path) -> io::Result<()> {
+    fs::remove_file(path)
+}
+
+/// Makes the names in it survive a power cut.
+pub fn sync_directory(dir: &Path) -> io::Result<()> {
+    File::open(dir)?.sync_all()
+}
+
+pub(crate) fn lock(file: &File) -> io::Result<()> {
+    file.lock()
+}
+
+pub(crate) fn try_lock(file: &File) -> Result<(), fs::TryLockError> {
+    file.try_lock()
+}
+
+/// With links resolved, in a form that other programs take.
+pub fn canonical(path: impl AsRef<Path>) -> io::Result<PathBuf> {
+    fs::canonicalize(path)
+}
+
+/// Only Windows gives a file a second name that needs no quotes.
+pub fn short_name(_path: &Path) -> Option<PathBuf> {
+    None
+}

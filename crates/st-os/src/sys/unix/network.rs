@@ -19,3 +19,8 @@ pub fn is_another_users(peer: SocketAddr, own: SocketAddr) -> bool {
     let user = crate::sys::kernel::loopback_user(peer.port(), own.port());
     user.is_some_and(|user| user != rustix::process::geteuid().as_raw())
 }
+
+/// Lets a restarted server have its port at once.
+pub fn allow_rebinding(socket: &TcpSocket) -> io::Result<()> {
+    socket.set_reuseaddr(true)
+}

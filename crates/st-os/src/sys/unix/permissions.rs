@@ -17,6 +17,11 @@ pub fn private_file() -> OpenOptions {
     options
 }
 
+/// Creates a file that only this user can read. Fails if anything has that name already.
+pub fn create_new_private(path: &Path) -> io::Result<File> {
+    private_file().write(true).create_new(true).open(path)
+}
+
 /// Fails if it exists already, or if its parent does not.
 pub fn create_private_dir(dir: &Path) -> io::Result<()> {
     DirBuilder::new().mode(0o700).create(dir)
@@ -27,7 +32,7 @@ pub fn create_private_dirs(dir: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(dir)
 }
 
-pub(crate) fn is_own(found: &Metadata) -> bool {
+pub(crate) fn is_own(_dir: &Path, found: &Metadata) -> bool {
     found.uid() == rustix::process::geteuid().as_raw()
 }
 

@@ -6,18 +6,7 @@ use std::time::Duration;
 use rustix::event::{PollFd, PollFlags, Timespec};
 
 use super::descriptors::Descriptor;
-
-/// With neither, a wait still ends when the other end has gone.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Interest {
-    pub read: bool,
-    pub write: bool,
-}
-
-impl Interest {
-    pub const READ: Self = Self { read: true, write: false };
-    pub const WRITE: Self = Self { read: false, write: true };
-}
+pub use crate::sys::interest::{Interest, may_retry};
 
 /// One wait on several descriptors.
 pub struct Poll<'a>(Vec<PollFd<'a>>);
@@ -50,9 +39,4 @@ impl<'a> Poll<'a> {
 pub fn readable(descriptor: &impl Descriptor, timeout: Duration) -> bool {
     let timeout = Timespec::try_from(timeout).ok();
     rustix::event::poll(&mut [PollFd::new(descriptor, PollFlags::IN)], timeout.as_ref()) == Ok(1)
-}
-
-/// Whether a read or a write that does not wait has failed only for the moment.
-pub fn may_retry(error: &io::Error) -> bool {
-    matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted)
 }

@@ -15,6 +15,11 @@ pub fn parent_id() -> u32 {
     std::os::unix::process::parent_id()
 }
 
+/// A logout or a shutdown here sends a signal first.
+pub fn may_have_ended_at_logout(_id: ProcessId) -> bool {
+    false
+}
+
 /// Whether that very process still runs. A zombie does not.
 pub fn is_alive(id: ProcessId) -> bool {
     crate::sys::kernel::inspect(id.pid).is_some_and(|process| process.id == id)
@@ -56,6 +61,28 @@ impl AsFd for ExitWatch {
 /// A name or a value in another process's environment.
 pub fn variable_text(bytes: &[u8]) -> OsString {
     OsStr::from_bytes(bytes).into()
+}
+
+/// The name under which st looks a variable up.
+pub fn variable_name(name: OsString) -> OsString {
+    name
+}
+
+/// Answers for many processes. Here each answer is cheap, and is read when it is asked for.
+pub fn children_now() -> impl Fn(u32) -> Vec<u32> {
+    crate::sys::kernel::children
+}
+
+/// The processes of the session that this one leads.
+pub fn members(leader: u32) -> Vec<u32> {
+    let mut pids = crate::sys::kernel_job::all_pids();
+    pids.retain(|pid| session(*pid) == Some(leader));
+    pids
+}
+
+/// A program that has left its terminal has left the session too, and so is not asked about.
+pub fn has_left(_pid: u32) -> bool {
+    false
 }
 
 pub fn session(pid: u32) -> Option<u32> {

@@ -1,7 +1,9 @@
 //! Starting `st`'s own long-lived processes.
 
+use std::ffi::OsStr;
 use std::io;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 pub use crate::sys::kernel::own_executable;
@@ -26,6 +28,21 @@ pub fn detached_self() -> io::Result<Command> {
         })
     };
     Ok(command)
+}
+
+/// As `detached_self`, for a process that outlives upgrades. That takes no copy here.
+pub fn detached_copy(_copies: &Path) -> io::Result<Command> {
+    detached_self()
+}
+
+/// The go-between here is a fork, which never comes to `main`.
+pub fn go_between_if_asked(_first_argument: Option<&OsStr>) {}
+
+/// The command with exactly these words.
+pub fn command(program: &str, arguments: &[String]) -> Command {
+    let mut command = Command::new(program);
+    command.args(arguments);
+    command
 }
 
 /// Puts `command` in a session of its own, where it can neither read nor write the caller's terminal.

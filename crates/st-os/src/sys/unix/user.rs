@@ -3,6 +3,7 @@
 use std::ffi::{CStr, OsStr, OsString, c_char};
 use std::mem::MaybeUninit;
 use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 
 /// An entry that needs more room counts as missing.
 const MAX_ENTRY: usize = 16 << 10;
@@ -33,4 +34,19 @@ pub fn current() -> Option<User> {
         Some(OsStr::from_bytes(field.to_bytes()).to_owned())
     };
     Some(User { name: text(entry.pw_name)?, shell: text(entry.pw_shell)? })
+}
+
+/// For a user who has not set `SHELL`.
+pub fn default_shell() -> &'static OsStr {
+    "/bin/sh".as_ref()
+}
+
+/// What runs a project's scripts.
+pub fn posix_shell() -> PathBuf {
+    "/bin/sh".into()
+}
+
+/// Only the user's shell knows what a new window would have.
+pub fn login_variables() -> Option<Vec<(OsString, OsString)>> {
+    None
 }

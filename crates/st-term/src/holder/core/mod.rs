@@ -63,6 +63,14 @@ impl Core {
         let mut terminal = Terminal::new(spec.size, record.run_id.is_some(), clock);
         if !spec.greeting.is_empty() {
             terminal.absorb(spec.greeting.replace('\n', "\r\n").as_bytes(), false);
+            if cfg!(windows) {
+                // ConPTY takes the screen to be empty, and would draw over it. It goes into history.
+                terminal.absorb(
+                    &[&b"\n".repeat(usize::from(spec.size.clamped().rows) - 1), &b"\x1b[H"[..]]
+                        .concat(),
+                    false,
+                );
+            }
         }
         Self {
             record,

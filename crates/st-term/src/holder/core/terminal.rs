@@ -39,6 +39,9 @@ pub struct Terminal {
     pub faulted: bool,
     scanner: Scanner,
     contained: bool,
+    /// An older ConPTY answers the query that ends a program's questions itself, and at once. The
+    /// holder's answer to an earlier one would come too late, and could be taken for typing.
+    answers_come_in_time: bool,
     typed: u64,
     written: u64,
     silent_since_key: bool,
@@ -68,6 +71,7 @@ impl Terminal {
             faulted: false,
             scanner,
             contained,
+            answers_come_in_time: !cfg!(windows),
             typed: 0,
             written: 0,
             silent_since_key: false,
@@ -101,7 +105,10 @@ impl Terminal {
                 output.asking.extend_from_slice(raw);
             }
             match query {
-                Some(query) => output.queries.push(query),
+                Some(query) => {
+                    self.answers_come_in_time |= query.kind == b'c';
+                    output.queries.push(query);
+                }
                 None if viewed => output.plain.extend_from_slice(raw),
                 None => {}
             }
@@ -128,7 +135,7 @@ impl Terminal {
             Token::Osc(body) => match osc_parts(body) {
                 (Some(STATUS_OSC), status) => {
                     if status == b"?" {
-                        self.reply(STATUS_SUPPORTED);
+                        self.reply(if self.answers_come_in_time { STATUS_SUPPORTED } else { b"" });
                     } else if status.len() <= MAX_STATUS {
                         self.signals
                             .add(Signal::Status { body: String::from_utf8_lossy(status).into() });
@@ -144,6 +151,10 @@ impl Terminal {
             },
             Token::Escape { intermediate: 0, last: b'c' } => self.signals.add(Signal::Reset),
             Token::Malformed => return false,
+            // ConPTY asks for keys as Windows' own records, among which no detach key would be seen.
+            Token::Csi(csi) if cfg!(windows) && (csi.private, csi.params) == (b'?', b"9001") => {
+                return false;
+            }
             _ => {}
         }
         !self.contained || crate::contain::allows(token)

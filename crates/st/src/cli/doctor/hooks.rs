@@ -1,7 +1,7 @@
 //! Each agent's hooks, from its settings file to the daemon.
 
 use std::io::Write;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -82,8 +82,8 @@ fn send_probe(dirs: &Dirs, command: &[String]) -> Result<()> {
     let (program, arguments) = command.split_first().context("the hook has no command")?;
     let shown = if program == "/bin/sh" { arguments[1..].join(" ") } else { command.join(" ") };
     let token = st_os::random::name::<16>()?;
-    let mut hook = Command::new(program);
-    hook.args(arguments).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    let mut hook = st_os::spawn::command(program, arguments);
+    hook.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
     st_os::spawn::in_own_group(&mut hook);
     let mut hook = hook.spawn().with_context(|| format!("cannot run {shown}"))?;
     if let Some(mut input) = hook.stdin.take() {

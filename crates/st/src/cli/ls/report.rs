@@ -223,7 +223,7 @@ pub fn directory_text(path: &str, room: usize) -> String {
     let home = st_os::dirs::home().ok();
     let shown = match home.and_then(|home| Path::new(path).strip_prefix(home).ok()) {
         Some(below) if below.as_os_str().is_empty() => "~".into(),
-        Some(below) => format!("~/{}", below.display()),
+        Some(below) => Path::new("~").join(below).display().to_string(),
         None => path.to_owned(),
     };
     let backwards = |text: &str| text.chars().rev().collect::<String>();

@@ -6,7 +6,7 @@ use anyhow::Result;
 use ratatui::layout::Rect;
 use st_core::listing::State;
 use st_core::wire::{Card, Entry};
-use st_daemon::config::Config;
+use st_daemon::config::{Config, command};
 use st_link::machines::Machines;
 use st_os::dirs::Dirs;
 use st_os::mailbox::Mailbox;
@@ -129,7 +129,7 @@ impl Desk {
             page: 0,
             last_action: 0,
             detach_key,
-            usual_command: shlex::try_join(config.new_command.iter().map(String::as_str))?,
+            usual_command: command::join(&config.new_command)?,
             has_agent_above: crate::target::is_under_agent(),
         })
     }

@@ -5,6 +5,7 @@ use std::process::Stdio;
 use anyhow::{Context, Result, anyhow};
 use st_core::agent::AgentKind;
 use st_core::wire::{Reply, Request};
+use st_daemon::config::command;
 use st_link::session::Session;
 
 use super::desk::Desk;
@@ -68,7 +69,7 @@ pub async fn start(
         }
     }
     let words =
-        shlex::split(text(StartField::Command)).context("The command has an open quote.")?;
+        command::split(text(StartField::Command)).context("The command has an open quote.")?;
     let cwd = match (machine, directory.strip_prefix('~')) {
         (Some(machine), _) => format!("{machine}:{directory}"),
         (None, Some(rest)) => format!("{}{rest}", st_os::dirs::home()?.display()),

@@ -127,7 +127,9 @@ fn diff(page: &Page, below: usize, paths: &[String]) -> Option<Range<usize>> {
     let heading = page.rows[start].text;
     let is_patch = ["• Added ", "• Edited ", "• Deleted "].iter().any(|it| heading.starts_with(it));
     let shown = page.texts(start..below).concat();
-    let is_named = |path: &String| path.rsplit('/').next().is_some_and(|name| shown.contains(name));
+    let is_named = |path: &String| {
+        path.rsplit(std::path::is_separator).next().is_some_and(|name| shown.contains(name))
+    };
     let end = page.first(start..below, |row| row.text == "+ Show details").unwrap_or(below);
     (is_patch && paths.iter().all(is_named)).then_some(start..end)
 }

@@ -10,17 +10,15 @@ use rustix::stdio::stdin;
 use rustix::termios::{self, OptionalActions, QueueSelector, Termios, Winsize};
 
 use super::descriptors::Descriptor;
+pub use crate::sys::dimensions::Dimensions;
+
+/// Whether a window's device can be handed to a holder.
+pub const CAN_BE_LENT: bool = true;
 
 pub struct Tty {
     descriptor: OwnedFd,
     /// Set when the descriptor shares its flags with a shell's. They are put back on drop.
     shared_flags: Option<OFlags>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Dimensions {
-    pub cols: u16,
-    pub rows: u16,
 }
 
 /// How a terminal treats the bytes that pass through it.
@@ -126,3 +124,6 @@ pub fn is_own_terminal_alias(device: u64) -> bool {
 pub fn is_in_foreground() -> Option<bool> {
     Some(termios::tcgetpgrp(stdin()).ok()? == rustix::process::getpgrp())
 }
+
+/// A terminal here always acts on escape sequences.
+pub fn allow_escapes() {}
