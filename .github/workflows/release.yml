@@ -41,8 +41,39 @@ jobs:
           path: dist/
           if-no-files-found: error
 
+  build-windows:
+    runs-on: windows-2025
+    timeout-minutes: 60
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 22
+      - name: Install the Rust that Cargo.toml names
+        run: rustup default "$(sed -n 's/^rust-version = "\(.*\)"$/\1/p' Cargo.toml)"
+      - run: packaging/windows/build.sh "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" "$(scripts/build)" dist
+      - name: Install it with its own installer, and run a terminal
+        shell: powershell
+        run: |
+          dist/install.ps1 -Archive (Get-Item dist/*.zip)
+          st new -d --name check '--' cmd /k echo hello
+          st wait check --text hello --timeout 30
+          if ($LASTEXITCODE -ne 0) { exit 1 }
+          st kill check
+          st agent stop
+      - uses: actions/upload-artifact@v5
+        with:
+          name: windows
+          path: dist/
+          if-no-files-found: error
+
   draft:
-    needs: build
+    needs: [build, build-windows]
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     permissions:
@@ -58,7 +89,7 @@ jobs:
       - name: Add checksums and the Homebrew formula
         working-directory: dist
         run: |
-          sha256sum -- *.tar.gz *.deb > SHA256SUMS
+          sha256sum -- *.tar.gz *.deb *.zip > SHA256SUMS
           ../packaging/homebrew/formula.sh "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" "${GITHUB_REF_NAME#v}" . > shared-terminals.rb
       - run: gh release create "$GITHUB_REF_NAME" dist/* --draft --verify-tag --generate-notes
         env:

@@ -84,3 +84,41 @@ fn the_formula_has_each_archives_own_checksum_and_needs_all_four() {
     }
     assert!(!formula.contains('@'), "{formula}");
 }
+
+/// The binary here is Linux's under Windows' name, and the installer runs in PowerShell 7.
+#[test]
+fn the_windows_installer_takes_only_its_own_archive_and_replaces_an_older_st() {
+    let (home, pwsh) = (Home::new(), st_testkit::programs::PWSH.path());
+    let mut script = Command::new(format!("{PACKAGING}/windows/build.sh"));
+    let built =
+        Ran::from(script.arg("https://example.com/st").arg(st_binary()).arg(home.project()), b"")
+            .ok();
+    let [archive, manifest, installer] = built.lines().collect::<Vec<_>>()[..] else {
+        panic!("{built}")
+    };
+    let manifest: serde_json::Value = serde_json::from_str(&home.read(manifest)).unwrap();
+    let url = format!(
+        "https://example.com/st/releases/download/v{VERSION}/st-{VERSION}-x86_64-windows.zip"
+    );
+    let hash = &run(&home, &["sha256sum", archive]).ok()[..64];
+    assert_eq!(manifest["architecture"]["64bit"], serde_json::json!({"url": url, "hash": hash}));
+
+    let (pwsh, st) = (pwsh.to_str().unwrap(), home.project().join("my st/st.exe"));
+    let install = |archive| {
+        run(&home, &[pwsh, installer, "-Archive", archive, "-Directory", "my st", "-LeavePath"])
+    };
+    home.write(&st, "the old one");
+    assert!(install(installer).fails(1).contains("is not the archive"));
+    assert_eq!(home.read(&st), "the old one");
+    install(archive).ok();
+    assert!(std::fs::read(&st).unwrap() == std::fs::read(st_binary()).unwrap());
+    let mut names: Vec<_> = std::fs::read_dir(st.parent().unwrap())
+        .unwrap()
+        .map(|it| it.unwrap().file_name())
+        .collect();
+    names.sort();
+    assert_eq!(
+        names,
+        ["LICENSE-APACHE", "LICENSE-MIT", "README.md", "THIRD-PARTY", "docs", "st.exe"]
+    );
+}
