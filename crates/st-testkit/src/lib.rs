@@ -5,7 +5,6 @@
 pub mod address;
 #[cfg(unix)]
 pub mod agents;
-#[cfg_attr(windows, path = "windows_home.rs")]
 pub mod home;
 #[cfg(unix)]
 pub mod needs;

@@ -1,7 +1,9 @@
-//! A temporary home in which `st` and the agents run, cut off from the developer's own.
+//! A home on Linux or macOS: `home/` (with `project/`), `st/`, `bin/` and `tmp/`.
+//!
+//! To find the processes that were started in it, the test process adopts their orphans, which then
+//! stay zombies: ask `st_os::process::is_alive`, not `kill -0`.
 
-use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
@@ -9,12 +11,11 @@ use std::process::Command;
 use std::sync::Mutex;
 
 use rustix::process::{Pid, Signal};
-use st_core::listing::Listing;
 use st_os::dirs::Dirs;
 use st_os::failures::{self, Failure, Kind};
 use st_os::process;
-use tempfile::TempDir;
 
+use super::Home;
 use crate::{Pty, Ran, needs, sys};
 
 #[cfg(target_os = "linux")]
@@ -25,17 +26,6 @@ pub(crate) const SYSTEM_PATH: &str =
 /// How much of the daemon's log a failed test prints.
 const LOG_LINES: usize = 60;
 
-/// Holds `home/` (with `project/`, the working directory), `st/`, `bin/` and `tmp/`.
-///
-/// Dropping it ends every process that was started in it. To find them, the test process adopts
-/// their orphans, which then stay zombies: ask `st_os::process::is_alive`, not `kill -0`. It then
-/// fails the test if a process of st recorded a failure that the test has not taken.
-pub struct Home {
-    root: TempDir,
-    env: Mutex<BTreeMap<OsString, OsString>>,
-    st: Mutex<PathBuf>,
-}
-
 /// The `st` under test: `ST_TEST_BINARY`, or the one that cargo built beside this program.
 pub fn st_binary() -> PathBuf {
     let beside = || {
@@ -44,12 +34,6 @@ pub fn st_binary() -> PathBuf {
     };
     let chosen = std::env::var_os("ST_TEST_BINARY").map(PathBuf::from);
     chosen.or_else(beside).expect("st is not built; run `cargo build --workspace`")
-}
-
-impl Default for Home {
-    fn default() -> Self {
-        Self::new()
-    }
 }
 
 impl Home {
@@ -74,18 +58,9 @@ impl Home {
         home
     }
 
-    pub fn root(&self) -> &Path {
-        self.root.path()
-    }
-
     /// `HOME`.
     pub fn path(&self) -> PathBuf {
         self.root().join("home")
-    }
-
-    /// Where commands start.
-    pub fn project(&self) -> PathBuf {
-        self.path().join("project")
     }
 
     /// First on `PATH`; holds a link to `st`, and the agents that were added.
@@ -97,43 +72,11 @@ impl Home {
         Dirs::under(self.root().join("st"))
     }
 
-    /// Sets a variable for every later command.
-    pub fn set_env(&self, name: &str, value: impl AsRef<OsStr>) {
-        self.env.lock().unwrap().insert(name.into(), value.as_ref().into());
-    }
-
-    pub fn env(&self) -> BTreeMap<OsString, OsString> {
-        self.env.lock().unwrap().clone()
-    }
-
-    /// Writes a file, relative to `HOME`, and any directory above it.
-    pub fn write(&self, path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> PathBuf {
-        let path = self.path().join(path);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(&path, bytes).unwrap();
-        path
-    }
-
-    /// Reads a file, relative to `HOME`.
-    #[track_caller]
-    pub fn read(&self, path: impl AsRef<Path>) -> String {
-        let path = self.path().join(path);
-        fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
-    }
-
     /// Puts a `/bin/sh` script on `PATH`.
     pub fn script(&self, name: &str, body: &str) -> PathBuf {
         let path = self.write(self.bin().join(name), format!("#!/bin/sh\n{body}\n"));
         fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
         path
-    }
-
-    /// `program`, found on this home's `PATH`, with this home's environment and no other.
-    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        self.needs_program(program.as_ref());
-        let mut command = Command::new(program);
-        command.env_clear().envs(self.env()).current_dir(self.project());
-        command
     }
 
     /// A test cannot run without a program that it starts by name.
@@ -156,42 +99,12 @@ impl Home {
         *self.st.lock().unwrap() = self.bin().join("st");
     }
 
-    #[track_caller]
-    pub fn st(&self, args: &[&str]) -> Ran {
-        self.st_with_input(args, b"")
-    }
-
-    #[track_caller]
-    pub fn st_with_input(&self, args: &[&str], input: impl AsRef<[u8]>) -> Ran {
-        let st = self.st.lock().unwrap().clone();
-        Ran::from(self.command(st).args(args), input.as_ref())
-    }
-
     /// Runs a command line in a window of the test's own, 100 by 30.
     #[track_caller]
     pub fn pty(&self, command: &[&str]) -> Pty {
         let mut program = self.command(command[0]);
         program.args(&command[1..]);
         Pty::spawn(program, 100, 30)
-    }
-
-    /// `st ls --json`.
-    #[track_caller]
-    pub fn listing(&self) -> Listing {
-        serde_json::from_value(self.st(&["ls", "--json"]).json()).unwrap()
-    }
-
-    /// Lists until `find` gives something.
-    #[track_caller]
-    pub fn wait_listing<T>(&self, what: &str, mut find: impl FnMut(&Listing) -> Option<T>) -> T {
-        crate::wait_for(what, || {
-            let listing = self.listing();
-            find(&listing).ok_or_else(|| serde_json::to_string_pretty(&listing).unwrap())
-        })
-    }
-
-    pub fn daemon_log(&self) -> String {
-        fs::read_to_string(self.dirs().daemon_log()).unwrap_or_default()
     }
 
     /// The failures recorded so far, which the test thereby expects.
@@ -219,11 +132,6 @@ impl Home {
         }
         !doomed.is_empty() && gone()
     }
-}
-
-/// A panic in a server's task ends that task alone, so a test could otherwise pass over it.
-pub fn assert_no_panic(log: &str) {
-    assert!(std::thread::panicking() || !log.contains("panicked"), "st panicked:\n{log}");
 }
 
 impl Drop for Home {
