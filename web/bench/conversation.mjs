@@ -15,8 +15,8 @@ const REPLY = `## A step\n\n${'Some **words** and `code`. '.repeat(12)}\n\n- one
 
 /** Runs in the page. Gives the time at which the frame that ends with `text` is drawn. */
 async function whenDrawn(scroller, text) {
-  const list = scroller.querySelector('ol');
-  while (list.lastElementChild.textContent !== text) await new Promise(requestAnimationFrame);
+  const blocks = scroller.querySelector('ol').parentElement;
+  while (blocks.lastElementChild.lastElementChild.textContent !== text) await new Promise(requestAnimationFrame);
   return Date.now();
 }
 

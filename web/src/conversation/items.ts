@@ -6,9 +6,14 @@ import type { ConversationEvent, Machine } from '../state/machine';
 import { explain, sentence } from '../ui/text';
 import type { Item } from '../wire';
 
+/** Drawing a whole page of older items at once would stall the scrolling. */
+const ITEMS_PER_FRAME = 10;
+
 export class Items {
   /** Oldest first. Undefined until the machine has answered. */
   all: Item[] | undefined;
+  /** How many of those were put before the first that came. */
+  earlier = 0;
   more = false;
   problem: string | undefined;
   olderProblem: string | undefined;
@@ -44,10 +49,20 @@ export class Items {
     this.olderProblem = undefined;
     try {
       const page = await this.machine.connection.call<'items'>({ type: 'older_items', of: this.of, before });
-      if (this.all?.[0]?.id === before) {
-        this.all = [...page.items, ...this.all];
-        this.more = page.more;
-        this.olderNotes = page.notes;
+      let first: string | undefined = before;
+      while (this.all && this.all[0]?.id === first) {
+        const next = page.items.splice(-ITEMS_PER_FRAME);
+        this.all = [...next, ...this.all];
+        this.earlier += next.length;
+        // The last are drawn when this has ended, so that the list can then ask for more.
+        if (page.items.length === 0) {
+          this.more = page.more;
+          this.olderNotes = page.notes;
+          break;
+        }
+        first = next[0]?.id;
+        changed();
+        await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
       }
     } catch (error) {
       this.olderProblem = explain(error);

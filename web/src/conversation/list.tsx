@@ -12,8 +12,16 @@ import type { Items } from './items';
 /** Nearer than this to its end, it follows. Nearer than this many screens to its top, it loads more. */
 const AT_END_PX = 40;
 const AHEAD_SCREENS = 2;
+/** The browser lays out and paints only the block that has changed, however long the conversation. */
+const BLOCK_ITEMS = 60;
 
 const isAtEnd = (element: HTMLElement) => element.scrollHeight - element.scrollTop - element.clientHeight < AT_END_PX;
+
+/** From the top of what scrolls. `offsetTop` would count from the item's block. */
+function topOf(item: HTMLElement): number {
+  const content = item.closest('.content') ?? item;
+  return Math.round(item.getBoundingClientRect().top - content.getBoundingClientRect().top);
+}
 
 interface ListProps {
   items: Items;
@@ -24,7 +32,7 @@ interface ListProps {
 
 export function ItemList({ items, sent, children }: ListProps) {
   const scroller = useRef<HTMLDivElement>(null);
-  const list = useRef<HTMLOListElement>(null);
+  const list = useRef<HTMLDivElement>(null);
   const [away, setAway] = useState(false);
   // Changed by events that can come faster than renders.
   const place = useRef({ follows: true, top: 0, first: null as HTMLElement | null, firstTop: 0 }).current;
@@ -35,12 +43,12 @@ export function ItemList({ items, sent, children }: ListProps) {
     if (!element) return;
     setAway(!place.follows && !isAtEnd(element));
     if (place.follows) element.scrollTop = element.scrollHeight;
-    else if (place.first?.isConnected && place.first.offsetTop !== place.firstTop) {
-      element.scrollTop += place.first.offsetTop - place.firstTop;
+    else if (place.first?.isConnected && topOf(place.first) !== place.firstTop) {
+      element.scrollTop += topOf(place.first) - place.firstTop;
     }
     place.top = element.scrollTop;
     place.first = list.current?.querySelector('li') ?? null;
-    place.firstTop = place.first?.offsetTop ?? 0;
+    place.firstTop = place.first ? topOf(place.first) : 0;
     loadIfNear(element);
   }
 
@@ -85,10 +93,19 @@ export function ItemList({ items, sent, children }: ListProps) {
     const unfolded = ({ target }: Event) => {
       if (target instanceof Element && target.closest('[aria-expanded=false]')) place.follows = false;
     };
+    const blocks = new Map<number, ComponentChildren[]>();
+    items.all?.forEach((item, at) => {
+      const block = Math.floor((at - items.earlier) / BLOCK_ITEMS);
+      blocks.set(block, [...(blocks.get(block) ?? []), row(item)]);
+    });
     return (
-      <ol ref={list} class="items" onClickCapture={unfolded}>
-        {items.all?.map(row)}
-      </ol>
+      <div ref={list} onClickCapture={unfolded}>
+        {[...blocks].map(([block, rows]) => (
+          <ol key={block} class="items">
+            {rows}
+          </ol>
+        ))}
+      </div>
     );
   }, [items.all]);
 
