@@ -92,6 +92,7 @@ pub fn run() -> Result<ExitCode> {
 fn show(desk: &mut Desk, console: &mut Console<'_>) -> Result<Leave> {
     let (mut keys, mut shown) = (Keystrokes::default(), Buffer::default());
     let (in_colour, mut key_at) = (crate::output::wants_color(), Instant::now());
+    let no_mail = Mailbox::<()>::new()?;
     loop {
         desk.read_mail();
         let (size, was_ready) = (console.size(), desk.reading_left() == Some(Duration::ZERO));
@@ -108,7 +109,12 @@ fn show(desk: &mut Desk, console: &mut Console<'_>) -> Result<Leave> {
         let reading = desk.reading_left().filter(|left| !was_ready || !left.is_zero());
         let due = reading.into_iter().chain(desk.message_left()).min();
         let patience = if keys.is_unfinished() { ESCAPE_PAUSE } else { due.unwrap_or(TICK) };
-        let strokes = match console.wait(&desk.mailbox, Some(patience)) {
+        let mut woke = console.wait(&desk.mailbox, Some(patience));
+        // Mail waits for the next frame, and a key does not.
+        if let (Woke::Other, Some(rest)) = (&woke, FRAME.checked_sub(drawn_at.elapsed())) {
+            woke = console.wait(&no_mail, Some(rest));
+        }
+        let strokes = match woke {
             Woke::Keys(bytes) => {
                 key_at = Instant::now();
                 keys.feed(&bytes)
@@ -116,10 +122,7 @@ fn show(desk: &mut Desk, console: &mut Console<'_>) -> Result<Leave> {
             Woke::Other if keys.is_unfinished() && key_at.elapsed() >= ESCAPE_PAUSE => {
                 keys.give_up().into_iter().collect()
             }
-            Woke::Other => {
-                std::thread::sleep(FRAME.saturating_sub(drawn_at.elapsed()));
-                continue;
-            }
+            Woke::Other => continue,
             Woke::Signalled => return Ok(Leave::Signalled),
             Woke::Closed => return Ok(Leave::Quit),
         };
