@@ -70,7 +70,12 @@ impl Notes {
         // An agent writes one text as a block while a marker is on it, and as a string afterwards.
         if !self.is_muted && (key, value) != ("type", "text") {
             for part in [key, value] {
-                self.hasher.update(&(part.len() as u64).to_le_bytes()).update(part.as_bytes());
+                self.hasher.update(&(part.len() as u64).to_le_bytes());
+                // BLAKE3 hashes many chunks at once only from an aligned start.
+                match part.len() > blake3::CHUNK_LEN {
+                    true => self.hasher.update(blake3::hash(part.as_bytes()).as_bytes()),
+                    false => self.hasher.update(part.as_bytes()),
+                };
             }
         }
     }
