@@ -17,7 +17,7 @@ use crate::output::{print_json, print_patch, say};
 
 #[derive(clap::Args)]
 pub struct DiffArgs {
-    /// The run's id
+    /// The run's id or name
     run: String,
     /// Only this piece of work: root, worker-ID or other-files
     name: Option<String>,
@@ -37,7 +37,7 @@ pub struct ApplyArgs {
 
 #[derive(clap::Args)]
 pub struct RmArgs {
-    /// The run's id
+    /// The run's id or name
     run: String,
     /// Stop it if it runs, and drop work that was not applied
     #[arg(short, long)]
