@@ -62,6 +62,20 @@ fn st_pair_shows_a_code_waits_and_says_who_joined() {
 }
 
 #[test]
+fn a_small_window_shows_a_local_link_and_says_when_it_cuts_a_code() {
+    let home = home();
+    for (flags, is_local) in [(&[][..], true), (&["--url", "https://box.test"][..], false)] {
+        let mut command = home.command("st");
+        command.args(["pair", "--listen", &free_address()]).args(flags);
+        let window = Pty::spawn(command, 80, 24);
+        window.wait_text(if is_local { "Ctrl-C cancels." } else { "Enlarge the window" });
+        assert_eq!(window.screen().contains("/#v=1"), is_local, "{}", window.screen());
+        window.send("\x03");
+        assert_eq!(window.wait_exit(), 1);
+    }
+}
+
+#[test]
 fn a_port_is_open_only_while_a_pairing_needs_it() {
     let home = home();
     let window = window(&home, &["--listen", "127.0.0.1:0"]);

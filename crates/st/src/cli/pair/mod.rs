@@ -122,8 +122,12 @@ fn show(Invited { url, route, .. }: &Invited, access: Access) -> Result<()> {
         Access { conversations: true, .. } => "watch your terminals, conversations and diffs",
         _ => "watch your terminals",
     };
+    // What is needed comes last, for a small window: the link on this machine, or else the code.
+    let (code, is_local) = (qr::draw(url, wants_color())?, route.base.is_loopback());
+    let (above, below) = if is_local { (code.as_str(), "") } else { ("", code.as_str()) };
+    print(above)?;
     say(format_args!("This link works once, for ten minutes. Whoever uses it can {power}."));
-    if route.base.is_loopback() {
+    if is_local {
         say("Open the link in a browser on this machine.");
     } else if route.is_plain_http() {
         say("Scan the code with a phone on this network. The pairing lasts a day.");
@@ -140,9 +144,11 @@ fn show(Invited { url, route, .. }: &Invited, access: Access) -> Result<()> {
         ));
     }
     say("On another computer, give the link to st machines add, in quotes.");
-    // The code comes last, so that a small window shows the whole of it.
-    print(format_args!("\n{url}\n\n{}", qr::draw(url, wants_color())?))?;
-    say("Waiting for the device; Ctrl-C cancels.");
+    print(format_args!("\n{url}\n\n{below}"))?;
+    let rows = below.lines().count() + 2;
+    let is_cut = st_term::attach::own_size().is_some_and(|size| usize::from(size.rows) < rows);
+    let advice = if is_cut { " Enlarge the window to see all the code." } else { "" };
+    say(format_args!("Waiting for the device; Ctrl-C cancels.{advice}"));
     Ok(())
 }
 
