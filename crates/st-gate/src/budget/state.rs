@@ -73,6 +73,16 @@ impl BudgetState {
                     let enough = |needed| to.get(reached.limit).is_none_or(|limit| limit >= needed);
                     from.is_raised_by(&to, reached.limit) && reached.needed.is_some_and(enough)
                 });
+                // The refusal's words name the limit as it was then.
+                if let Some((reached, _)) = &mut self.limit_reached
+                    && reached.limit != LimitKind::Quota
+                    && from.get(reached.limit) != to.get(reached.limit)
+                    && let Some(limit) = to.get(reached.limit)
+                {
+                    let limit = reached.limit.show(limit);
+                    reached.reason =
+                        format!("the limit of {limit} leaves too little for the next request");
+                }
             }
             Entry::Quota { quota } => (self.quota, self.subscription) = (Some(quota), true),
             Entry::Warned { limit, reason } => {

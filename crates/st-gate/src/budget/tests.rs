@@ -244,9 +244,9 @@ fn a_limit_stays_reached_until_it_is_raised_far_enough() {
     world.take(Step::Ask { tokens: 300, nano_usd: 1 });
     for (tokens, needed) in [(0, Some(300.0)), (199, Some(300.0)), (1, None)] {
         world.take(Step::Raise { requests: 1, tokens, nano_usd: 0 });
-        assert_eq!(
-            world.durable().state().budget().limit_reached.and_then(|reached| reached.needed),
-            needed
-        );
+        let reached = world.durable().state().budget().limit_reached;
+        assert_eq!(reached.as_ref().and_then(|reached| reached.needed), needed);
+        let present = format!("the limit of {} tokens", 100 + tokens);
+        assert!(reached.is_none_or(|reached| reached.reason.starts_with(&present)));
     }
 }
