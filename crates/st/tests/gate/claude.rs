@@ -216,7 +216,8 @@ fn the_root_and_five_children_stop_at_the_limit_and_go_on_once_the_owner_raises_
     let gate = &report(&run)["gate"];
     assert_eq!(gate["forwarded"], site.provider.requests().len());
     assert_eq!(gate["limit_changes"][1]["to"]["max_requests"], 99);
-    assert!(run.st("limit", &["--max-requests", "100"]).fails(1).contains("the run has ended"));
+    let said = run.st("limit", &["--max-requests", "100"]).fails(1);
+    assert!(said.contains("the run has ended") && said.contains("st run resume"), "{said}");
 }
 
 #[test]

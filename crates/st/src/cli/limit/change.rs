@@ -83,9 +83,13 @@ impl Change {
         let budget = if change == LimitChange::default() {
             before
         } else {
+            let instead = match *noun {
+                "run" => format!(" here; st run resume {terminal} takes new ones"),
+                _ => String::new(),
+            };
             anyhow::ensure!(
                 before.ended.is_none(),
-                "the {noun} has ended, so its limits cannot be changed"
+                "the {noun} has ended, so its limits cannot be changed{instead}"
             );
             let may_raise = !daemon::ask::<bool>(dirs, &Request::UnderAgent)?;
             let order = Order { change, by: by.into(), may_raise };

@@ -44,7 +44,7 @@ fn asked(prompt: &Prompt, card: Option<&Card>, row: &Row, open: usize, width: us
         }
         PromptKind::Question => "has a question".into(),
         PromptKind::Plan => "has a plan".into(),
-        PromptKind::Limit => "has reached a limit".into(),
+        PromptKind::Limit => "has reached a limit, which st limit can raise".into(),
     };
     let others = if open > 1 { format!(" (1 of {open} prompts)") } else { String::new() };
     let mut lines = wrapped(&format!("{} {what}{others}", row.kind), width, Style::new().dim());
