@@ -23,7 +23,9 @@ fn a_program_is_typed_into_and_read_and_its_last_words_come_before_its_code() {
     terminal.submit("leave");
     assert_eq!(terminal.wait_exit(), 7);
     assert!(terminal.screen().contains("last words"));
-    assert!(home.st(&["new", "-d", "no-such"]).fails(1).contains("check its name and your PATH"));
+    assert!(
+        home.st(&["new", "-d", "no-such"]).fails(1).contains("no such program; check its name")
+    );
 }
 
 #[test]

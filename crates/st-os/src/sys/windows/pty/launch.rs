@@ -28,7 +28,8 @@ impl Launch {
     pub fn of(command: &Command) -> io::Result<Self> {
         let directory =
             command.get_current_dir().map_or_else(std::env::current_dir, |it| Ok(it.into()))?;
-        let found = find(command.get_program(), &directory).ok_or(ErrorKind::NotFound)?;
+        let found = find(command.get_program(), &directory)
+            .ok_or_else(|| io::Error::new(ErrorKind::NotFound, "there is no such program"))?;
         let text = |word: &OsStr| word.to_string_lossy().into_owned();
         let (path, arguments) = (text(found.as_os_str()), command.get_args().map(text));
         let ending = found.extension().unwrap_or_default().to_ascii_lowercase();
