@@ -1,6 +1,7 @@
 //! Which terminal a person means by less than its whole name.
 
 use anyhow::{Result, bail};
+use st_core::agent::AgentKind;
 use st_core::text::one_line;
 
 /// By its id or name, then by the start of an id, and then by the start of a name. `names` gives
@@ -18,10 +19,10 @@ pub fn find<'a, T>(
     if found.is_empty() {
         found.extend(all.iter().filter(|it| starts(names(it).1)));
     }
-    // `api-2` is what st calls a second `api`, so `api` means one that has ended.
+    // st calls a second `api` either `api-2` or `api-codex`, so `api` means one that has ended.
     let is_namesake = |name: &str| {
-        let number = name.strip_prefix(wanted).and_then(|rest| rest.strip_prefix('-'));
-        number.is_some_and(|number| number.parse::<u32>().is_ok())
+        let end = name.strip_prefix(wanted).and_then(|rest| rest.strip_prefix('-'));
+        end.is_some_and(|end| end.parse::<u32>().is_ok() || end.parse::<AgentKind>().is_ok())
     };
     let listed = one_line(&Vec::from_iter(found.iter().map(|it| names(it).1)).join(", "));
     match found[..] {

@@ -84,4 +84,6 @@ fn events_can_start_with_a_snapshot_and_a_name_can_be_changed_or_shortened() {
     home.st(&["read", "server"]).ok();
     assert_eq!(next(), json!(["renamed", "server"]));
     events.kill().and_then(|()| events.wait()).unwrap();
+    home.st(&["rename", "api-2", "api-codex"]).ok();
+    assert!(home.st(&["kill", "api"]).fails(1).contains("there is api-codex"));
 }
