@@ -50,7 +50,8 @@ const POWERSHELL: &str = r#"if ((Get-Command AGENT -CommandType Application, Ext
     if ($MyInvocation.ExpectingInput) {
       $input | & $program @args
     } elseif ($env:ST_TERMINAL -or -not $st -or $MyInvocation.PipelineLength -gt 1 -or
-        $MyInvocation.CommandOrigin -ne 'Runspace' -or
+        @(Get-PSCallStack).Count -gt 2 -or
+        $MyInvocation.Line.Substring($MyInvocation.OffsetInLine - 1).Contains('>') -or
         $MyInvocation.Line.Substring(0, $MyInvocation.OffsetInLine - 1) -match '[=(]\s*$' -or
         [Console]::IsInputRedirected -or [Console]::IsOutputRedirected -or
         ($args.Count -gt 0 -and $args[0] -cin '-h', '--help', '-v', '-V', '--version')) {

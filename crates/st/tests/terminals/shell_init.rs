@@ -38,9 +38,11 @@ fn in_powershell_an_agents_name_opens_a_terminal_unless_its_output_is_wanted() {
     let pwsh = st_testkit::programs::PWSH.path();
     let window = home.pty(&[pwsh.to_str().unwrap(), "-NoProfile", "-NoExit", "-Command", start]);
     window.wait_text("ready>");
-    window.send("claude piped | cat; $said = claude kept; $said; claude --help; claude 'a b;$c'\r");
+    window.send("claude filed > file; 1 | % { claude looped }; claude piped | cat; ");
+    window.send("$said = claude kept; $said; claude --help; claude 'a b;$c'\r");
     let opened = home.wait_listing("a terminal", |listing| listing.terminals.first().cloned());
     window.wait_text(&format!("[a b;$c] in {}.", opened.id));
     assert_eq!(opened.command, ["claude", "a b;$c"]);
+    assert_eq!(home.read("project/file"), "[filed] in none.\n");
     assert_eq!(home.listing().terminals.len(), 1);
 }
