@@ -55,6 +55,13 @@ pub fn without_colours(text: &str) -> String {
     plain
 }
 
+/// Advice to add to a parser's error at `offset`, if the character there is not ASCII. A curly quote
+/// or a no-break space from a web page looks like the plain one.
+pub fn retype_hint(text: &str, offset: usize) -> Option<String> {
+    let odd = text.get(offset..)?.chars().next().filter(|it| !it.is_ascii())?;
+    Some(format!("; retype U+{:04X} as a plain character", u32::from(odd)))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

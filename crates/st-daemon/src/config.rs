@@ -50,10 +50,7 @@ impl Config {
             let offset = error.span().map_or(0, |span| span.start);
             let line = text.lines().nth(line_at(offset)).unwrap_or_default().trim();
             let line = st_core::text::prefix(line, 80);
-            // A curly quote or a no-break space from a web page looks like the plain one.
-            let odd = text.get(offset..).and_then(|rest| rest.chars().next());
-            let odd = odd.filter(|it| !it.is_ascii()).map(u32::from);
-            let hint = odd.map(|it| format!("; retype U+{it:04X} as a plain character"));
+            let hint = st_core::text::retype_hint(text, offset);
             let has_backslash = line.contains('\\') && line.contains('"');
             let hint =
                 hint.or(has_backslash.then(|| "; write a backslash between single quotes".into()));

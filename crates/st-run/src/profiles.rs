@@ -146,10 +146,7 @@ fn parse_as(text: &str, is_projects: bool) -> Result<Vec<Profile>, (usize, Strin
     };
     let line_of = |table: &dyn TableLike, key| line_at(table.key(key).and_then(|key| key.span()));
     let document = Document::parse(text).map_err(|error| {
-        // A curly quote or a no-break space from a web page looks like the plain one.
-        let there = error.span().and_then(|span| text.get(span.start..)?.chars().next());
-        let odd = there.filter(|it| !it.is_ascii()).map(u32::from);
-        let hint = odd.map(|it| format!("; retype U+{it:04X} as a plain character"));
+        let hint = error.span().and_then(|span| st_core::text::retype_hint(text, span.start));
         let why = format!("it is not TOML: {}{}", error.message(), hint.unwrap_or_default());
         (line_at(error.span()), why)
     })?;
