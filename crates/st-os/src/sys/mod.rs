@@ -3,6 +3,7 @@
 
 pub mod darwin;
 mod dimensions;
+mod flag;
 mod interest;
 pub mod job;
 #[cfg(unix)]

@@ -4,11 +4,11 @@ use std::io::{self, Read};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::SeqCst;
 
 use rustix::process::Signal as Raw;
 use tokio::signal::unix::SignalKind;
+
+pub use crate::sys::flag::Flag;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Signal(pub(super) Raw);
@@ -33,10 +33,6 @@ impl Signal {
     }
 }
 
-/// A flag that signals raise, or that decides what they do.
-#[derive(Default)]
-pub struct Flag(Arc<AtomicBool>);
-
 impl Flag {
     pub fn raised_by(signals: &[Signal]) -> io::Result<Self> {
         let flag = Self::default();
@@ -53,19 +49,6 @@ impl Flag {
             signal_hook::flag::register_conditional_default(signal.number(), Arc::clone(&flag.0))?;
         }
         Ok(flag)
-    }
-
-    pub fn is_raised(&self) -> bool {
-        self.0.load(SeqCst)
-    }
-
-    pub fn raise(&self) {
-        self.0.store(true, SeqCst);
-    }
-
-    /// Returns whether it was raised.
-    pub fn lower(&self) -> bool {
-        self.0.swap(false, SeqCst)
     }
 }
 

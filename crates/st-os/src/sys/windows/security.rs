@@ -76,7 +76,7 @@ pub fn user() -> io::Result<&'static str> {
 /// An owner and an access control list.
 pub struct Security(*mut c_void);
 
-// SAFETY: the memory is this value's alone, and is never changed.
+// SAFETY: the memory is this value's alone, and is changed only through `&mut self`.
 unsafe impl Send for Security {}
 // SAFETY: as above.
 unsafe impl Sync for Security {}

@@ -21,6 +21,7 @@ use super::doorbell::Doorbell;
 use super::handle::check;
 use super::process::create_own_object;
 use super::waking::{Wait, locked};
+pub use crate::sys::flag::Flag;
 
 /// When its console closes, a process is ended as its handler returns, or after five seconds.
 const TIME_TO_END: Duration = Duration::from_secs(4);
@@ -127,10 +128,6 @@ unsafe extern "system" fn on_console_event(event: u32) -> i32 {
     }
 }
 
-/// A flag that signals raise, or that decides what they do.
-#[derive(Default)]
-pub struct Flag(Arc<AtomicBool>);
-
 impl Flag {
     pub fn raised_by(signals: &[Signal]) -> io::Result<Self> {
         let flag = Arc::<AtomicBool>::default();
@@ -141,19 +138,6 @@ impl Flag {
     pub fn restoring_defaults_of(signals: &[Signal]) -> io::Result<Self> {
         let flag = Arc::new(AtomicBool::new(true));
         catch(signals, || Action::IgnoreTheRestWhile(flag.clone())).map(|()| Self(flag))
-    }
-
-    pub fn is_raised(&self) -> bool {
-        self.0.load(SeqCst)
-    }
-
-    pub fn raise(&self) {
-        self.0.store(true, SeqCst);
-    }
-
-    /// Returns whether it was raised.
-    pub fn lower(&self) -> bool {
-        self.0.swap(false, SeqCst)
     }
 }
 
