@@ -1,6 +1,5 @@
 //! A budget's gate as a process. It depends on no other, and ends when its agent does.
 
-use std::io;
 use std::net::{Ipv4Addr, TcpListener};
 use std::process::Stdio;
 use std::thread::sleep;
@@ -79,9 +78,7 @@ pub fn serve(budget: &BudgetDir, starter: u32) -> Result<()> {
     let starter = process::inspect(starter).map(|starter| starter.id);
     let opened = open(budget);
     let answer = opened.as_ref().map(drop).map_err(|error| format!("{error:#}"));
-    let _ = serde_json::to_writer(io::stdout().lock(), &answer)
-        .map(|()| io::Write::flush(&mut io::stdout()));
-    st_os::stdio::close_output()?;
+    st_os::subprocess::give_answer(&answer)?;
     let Ok((_turn, runtime, gate)) = opened else { return Ok(()) };
     outlast_agent(budget, starter);
     runtime.block_on(gate.close());

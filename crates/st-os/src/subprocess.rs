@@ -83,6 +83,12 @@ pub fn complaint(stderr: &[u8]) -> String {
     one_line(prefix(String::from_utf8_lossy(stderr).trim(), MAX_COMPLAINT))
 }
 
+/// The detached process's end of `answer`. It goes on even if whoever started it has died.
+pub fn give_answer(answer: &impl serde::Serialize) -> io::Result<()> {
+    let _ = serde_json::to_writer(io::stdout().lock(), answer).map(|()| io::stdout().flush());
+    crate::stdio::close_output()
+}
+
 /// The one JSON value with which a detached process says how its start went. It does not wait for the
 /// pipe's end, since whatever that process starts may inherit the pipe.
 pub fn answer<T: serde::de::DeserializeOwned>(mut go_between: Child) -> io::Result<T> {

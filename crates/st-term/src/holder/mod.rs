@@ -21,9 +21,6 @@ pub fn run() -> Result<()> {
         .context("st holder is started by st new, not by hand")?;
     let started = Driver::start(startup);
     let answer = started.as_ref().map(Driver::record).map_err(|error| format!("{error:#}"));
-    // If the launcher has died, the terminal is there all the same.
-    let _ = serde_json::to_writer(io::stdout().lock(), &answer)
-        .map(|()| io::Write::flush(&mut io::stdout()));
-    st_os::stdio::close_output()?;
+    st_os::subprocess::give_answer(&answer)?;
     started?.serve().inspect_err(|error| failures::record(Kind::Fatal, error))
 }
