@@ -64,9 +64,15 @@ impl Sources {
             files.push((Scope::Project, dir.join("settings.local.json")));
         }
         let file = |(scope, path): (Scope, PathBuf)| -> Result<Source> {
+            let json = read_json(&path)?;
+            ensure!(
+                scope != Scope::Managed || json.get(GATEWAY).is_none_or(Value::is_null),
+                "{} sets {GATEWAY}, which nothing may override",
+                path.display()
+            );
             Ok(Source {
                 scope,
-                env: read_json(&path)?.get("env").cloned().unwrap_or_default(),
+                env: json.get("env").cloned().unwrap_or_default(),
                 name: path.display().to_string(),
             })
         };
@@ -96,11 +102,6 @@ impl Sources {
         for path in
             parts.chain([system.join("managed-settings.json"), own.join("remote-settings.json")])
         {
-            ensure!(
-                read_json(&path)?.get(GATEWAY).is_none_or(Value::is_null),
-                "{} sets {GATEWAY}, which nothing may override",
-                path.display()
-            );
             sources.push(file((Scope::Managed, path))?);
         }
         Ok(Self(sources))
