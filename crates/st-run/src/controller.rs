@@ -41,8 +41,6 @@ struct Controller<'a> {
     tasks: Runtime,
     gate: Option<Gate>,
     workers: Option<Arc<Workers>>,
-    /// The probe quotes the end of its screen, where only the agent's words belong.
-    is_trial: bool,
 }
 
 /// Returns the agent's exit status, once the run has its receipt.
@@ -55,12 +53,11 @@ pub fn run(run: &RunDir) -> Result<u8> {
     let tether = match controller.launch(credential) {
         Ok(launch) => handover.succeed(launch),
         Err(error) => {
-            let _ = controller.finish(Cause::FailedToStart);
+            let _ = controller.finish(Cause::FailedToStart, false);
             handover.fail(&error);
             return Err(error);
         }
     };
-    controller.is_trial = tether.is_some();
     tracing::info!("the run started, under pid {}", std::process::id());
     let others = tether.iter().chain([&hang_up]).map(AsFd::as_fd);
     let watched = [controller.sandbox.ended.as_fd()].into_iter().chain(others);
@@ -69,7 +66,9 @@ pub fn run(run: &RunDir) -> Result<u8> {
     let cause = if waits[0].revents().is_empty() { Cause::HungUp } else { Cause::Exited };
     tracing::info!("stopping the run: {cause:?}");
     // A failure to start went to the command that asked. By now nobody may be watching.
-    let status = controller.finish(cause).inspect_err(|error| failures::record(Kind::Fatal, error));
+    let status = controller
+        .finish(cause, tether.is_some())
+        .inspect_err(|error| failures::record(Kind::Fatal, error));
     if tether.is_some_and(|probe| wait::readable(probe, Duration::ZERO)) {
         handover::close_terminal(run);
     }
@@ -101,17 +100,7 @@ impl<'a> Controller<'a> {
         let tasks =
             tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
         let stamp = copy.stamp;
-        Ok(Self {
-            run,
-            plan,
-            resumed,
-            stamp,
-            sandbox,
-            tasks,
-            gate: None,
-            workers: None,
-            is_trial: false,
-        })
+        Ok(Self { run, plan, resumed, stamp, sandbox, tasks, gate: None, workers: None })
     }
 
     fn launch(&mut self, credential: Credential) -> Result<Launch> {
@@ -143,21 +132,20 @@ impl<'a> Controller<'a> {
             self.tasks.block_on(control::change_limits(&run.gate(), &plan.gate, order))?;
         }
         let (hooks, log) = (self.listen(places::HOOK_SOCKET)?, HookLog::open(&run.hooks())?);
-        let ports = [
-            (!plan.allow_hosts.is_empty(), paths::PROXY_PORT, paths::PROXY_SOCKET),
-            (plan.guest().facts().needs_port, places::GATE_PORT, places::GATE_SOCKET),
-        ];
+        let mut ports = Vec::new();
+        if !plan.allow_hosts.is_empty() {
+            ports.push((paths::PROXY_PORT, paths::PROXY_SOCKET.into()));
+        }
+        if plan.guest().facts().needs_port {
+            ports.push((places::GATE_PORT, places::GATE_SOCKET.into()));
+        }
         let program = Program {
             name: plan.guest().facts().title.into(),
             argv,
             environment,
             directory: places::PROJECT.into(),
             stamp: self.stamp,
-            ports: ports
-                .into_iter()
-                .filter(|it| it.0)
-                .map(|(_, port, it)| (port, it.into()))
-                .collect(),
+            ports,
             prelude: plan.supplies.prelude(),
         };
         launch.enforced = self.sandbox.begin(Some(program))?;
@@ -218,7 +206,7 @@ impl<'a> Controller<'a> {
     }
 
     /// The stop comes first: a closing terminal leaves this process only a moment.
-    fn finish(mut self, cause: Cause) -> Result<u8> {
+    fn finish(mut self, cause: Cause, is_trial: bool) -> Result<u8> {
         let receipt = stop::stop_because(self.run, cause);
         if let Some(gate) = &self.gate {
             self.tasks.block_on(gate.close());
@@ -229,7 +217,8 @@ impl<'a> Controller<'a> {
         self.tasks.shutdown_background();
         let receipt = receipt?;
         ensure!(receipt.status == Status::Stopped, "{receipt}");
-        if receipt.cause == Cause::Exited && !self.is_trial {
+        // The probe quotes the end of its screen, where only the agent's words belong.
+        if receipt.cause == Cause::Exited && !is_trial {
             // On the terminal itself, so that every window and phone shows it.
             let text = format!("\nst: {receipt}\n{}\n", stop::next_steps(self.run));
             let _ = io::Write::write_all(&mut io::stdout(), text.replace('\n', "\r\n").as_bytes());
