@@ -96,7 +96,8 @@ export function ItemList({ items, sent, children }: ListProps) {
     const blocks = new Map<number, ComponentChildren[]>();
     items.all?.forEach((item, at) => {
       const block = Math.floor((at - items.earlier) / BLOCK_ITEMS);
-      blocks.set(block, [...(blocks.get(block) ?? []), row(item)]);
+      if (!blocks.has(block)) blocks.set(block, []);
+      blocks.get(block)?.push(row(item));
     });
     return (
       <div ref={list} onClickCapture={unfolded}>
