@@ -96,7 +96,6 @@ describe('Claude Code on the phone', () => {
 
   step('a permission request is pushed unreadably, shown, opened with a tap, and allowed with another', async () => {
     claude = await machine.claude('billing-api');
-    await eventually(() => assert.ok(phone.subscription));
     await turn({ shell: ['touch release-notes.md'] }, { text: 'The notes are there.' });
     assert.deepEqual(await phone.notified(/waiting/), {
       title: 'billing-api is waiting · laptop',

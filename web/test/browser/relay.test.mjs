@@ -117,7 +117,7 @@ test('two machines share one list and both notify, through a relay that sees non
     const { url } = await machine.json('pair');
     secrets.push(new URLSearchParams(url.split('#')[1]).get('s'));
     await phone.pair(url, `${MARKER}-phone`);
-    await eventually(async () => assert.ok((await machine.json('devices')).devices[0].notifications));
+    await machine.subscribed();
   }
 
   const ask = async (machine) => {
@@ -166,7 +166,7 @@ test('a relay that meddles causes a reconnect, and each line is typed once and i
   const phone = await newPhone(t);
   await phone.pair((await laptop.json('pair')).url);
   // The subscription is as long as a line, and must not be the frame that is meddled with.
-  await eventually(async () => assert.ok((await laptop.json('devices')).devices.at(-1).notifications));
+  await laptop.subscribed();
   await row(phone, 'lines').click();
 
   const altered = (frame) => [Buffer.concat([frame.subarray(0, -1), Buffer.of(frame.at(-1) ^ 1)])];
@@ -220,7 +220,7 @@ test('with the app on a static host the relay serves no code, and the app says w
   const app = `https://${STATIC_HOST}:8443/st/`;
   await phone.pair((await cloud.json('pair', '--app', app)).url);
   assert.equal(phone.app, app);
-  await eventually(async () => assert.ok((await cloud.json('devices')).devices.at(-1).notifications));
+  await cloud.subscribed();
   await cloud.st('devices', 'test', (await cloud.json('devices')).devices.at(-1).id);
   await phone.notified(new RegExp(cloud.name));
 

@@ -64,6 +64,15 @@ class Machine {
     return JSON.parse(await this.st(...words, '--json'));
   }
 
+  /** Waits for the push subscription of the device that paired last. It comes a moment after "Connected". */
+  subscribed() {
+    return eventually(async () => {
+      const { devices } = await this.json('devices');
+      const newest = devices.toSorted((one, other) => Date.parse(one.paired) - Date.parse(other.paired)).at(-1);
+      assert.ok(newest.notifications, `${newest.name} has not subscribed`);
+    });
+  }
+
   /** Once the agent is told `trigger`, the model answers with `replies`. Run st-testkit for their form. */
   script(trigger, ...replies) {
     return this.#order({ on: trigger, replies });

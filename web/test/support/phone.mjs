@@ -92,6 +92,7 @@ class Phone {
   async pairWith(machine, ...flags) {
     const listen = flags.includes('--listen') ? [] : ['--listen', '127.0.0.1:0'];
     await this.pair((await machine.json('pair', ...listen, ...(this.app ? ['--app', this.app] : []), ...flags)).url);
+    if (this.receivePush) await machine.subscribed();
   }
 
   async usePush(service) {

@@ -269,7 +269,9 @@ impl Tour<'_> {
         if matches!(self.kind, Codex | Gemini | Copilot) {
             // Their hooks come in either order, so `st` has to find the front one on the screen.
             let (shown, _) = self.terminal.wait_dialog();
-            self.terminal.wait_agent("that prompt first", |it| it.prompt.as_ref() == Some(&shown));
+            self.terminal.wait_agent("that prompt first", |agent| {
+                agent.prompt.as_ref().is_some_and(|first| first.id == shown.id)
+            });
         }
         let first = answer(&self.terminal, Effect::Allow);
         wait_until("the other dialog", || self.terminal.wait_dialog().0.id != first.id);

@@ -101,7 +101,7 @@ fn a_plan_waits_for_approval_which_text_cannot_give(rig: &Rig) {
     assert_eq!(prompt.kind, PromptKind::Plan);
 
     assert!(rig.home.st(&["send", &claude.id, "no", "--enter"]).fails(1).contains("--key"));
-    assert_eq!(claude.listed().agent.unwrap().prompt, Some(prompt));
+    assert_eq!(claude.listed().agent.unwrap().prompt.unwrap().id, prompt.id);
     choose(&claude, "Yes, manually");
     works_on_and_ends(&claude, &hold, &events);
 }

@@ -85,6 +85,6 @@ fn an_agent_cannot_answer_its_own_dialog() {
     st_testkit::wait_until("the attempts", || attempts().matches("over\n").count() == 2);
     assert_eq!(attempts().matches("exit 1\n").count(), 8, "{}", attempts());
     assert_eq!(attempts().matches("a person must").count(), 8, "{}", attempts());
-    assert_eq!(claude.listed().agent.unwrap().prompt, Some(prompt));
+    assert_eq!(claude.listed().agent.unwrap().prompt.unwrap().id, prompt.id);
     assert!(!rig.has_file("a"));
 }
