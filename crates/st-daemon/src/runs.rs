@@ -220,9 +220,7 @@ impl Follower {
         }
         let budget = self.shown.as_ref().and_then(|run| run.budget.as_ref());
         let warning = budget.filter(|it| it.ended.is_none()).and_then(|it| it.warning.as_ref());
-        if let Some(warning) = warning.filter(|it| it.number != self.warned)
-            && self.hub.agent(&self.terminal).is_some()
-        {
+        if let Some(warning) = warning.filter(|it| it.number != self.warned) {
             self.warned = warning.number;
             if mark_announced(&self.run.gate(), "warning", warning.number) {
                 self.hub.warn_of_limit(&self.terminal, &warning.reason);

@@ -59,7 +59,7 @@ fn pass_on(dirs: &Dirs, shown: &Mutex<Option<Shown>>, window: &Mailbox<String>) 
         let is_shown =
             about.is_some() && about == *shown.lock().unwrap_or_else(PoisonError::into_inner);
         let config = Config::load().unwrap_or_default();
-        let is_wanted = config.alerts && config.alert_on.contains(&alert.kind);
+        let is_wanted = config.alerts && config.alert_on.contains(&alert.kind.chosen_as());
         if is_wanted && !is_shown && window.unread() < MAX_UNSENT {
             let title = machine.map(|it| it + ":").unwrap_or_default() + &alert.title;
             let bell = if config.alert_bell { "\x07" } else { "" };

@@ -84,3 +84,10 @@ pub enum PushKind {
     Warning,
     Test,
 }
+
+impl PushKind {
+    /// The kind that a person turns on to get this one. A warning is of a wait to come.
+    pub fn chosen_as(self) -> Self {
+        if self == Self::Warning { Self::Waiting } else { self }
+    }
+}

@@ -100,7 +100,8 @@ impl Notifier {
             return Ok(());
         }
         let (dirs, listing) = (shared.hub.dirs(), shared.hub.listing());
-        let (Alert { title, body, .. }, is_wanted) = (&alert, config.notify_on.contains(&kind));
+        let Alert { title, body, .. } = &alert;
+        let is_wanted = config.notify_on.contains(&kind.chosen_as());
         let push = async {
             if !shared.registry.current().devices.is_empty() {
                 let news = announcement.clone();

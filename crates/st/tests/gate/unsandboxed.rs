@@ -120,6 +120,33 @@ fn a_gate_outlives_the_daemon_comes_back_if_killed_and_ends_with_its_agent() {
 }
 
 #[test]
+fn the_warning_reaches_notifiers_and_windows_even_if_st_does_not_recognise_the_agent() {
+    let provider = Provider::start();
+    let home = home_for(&provider.url());
+    // Its process is perl, which st does not take for an agent.
+    let agent = "#!/usr/bin/perl\nsystem 'env >new; mv new variables'; 1 while <STDIN>;\n";
+    fs::write(home.script("claude", ""), agent).unwrap();
+    home.st(&["notify", "add", "command", "sh", "-c", "cat >>events", "--detail"]).ok();
+    home.terminal_with(&["--max-requests", "5", "--name", "capped"], &["claude"]);
+    let url = messages_url(&home);
+    (0..4).for_each(|_| post(&url, KEY, &message(100)).assert_ok());
+    wait_until("the warning", || {
+        let events = fs::read_to_string(home.path().join("events"));
+        events.is_ok_and(|it| it.contains("capped is near a limit"))
+    });
+    assert!(home.read("events").contains(r#""state":"warning""#));
+
+    // A window begins to listen at a moment of its own, so each round brings a new warning.
+    let (window, mut limit) = (home.pty(&["st", "top"]), 5);
+    wait_until("an alert", || {
+        limit += 1;
+        home.st(&["limit", "capped", "--max-requests", &limit.to_string()]).ok();
+        post(&url, KEY, &message(100)).assert_ok();
+        String::from_utf8_lossy(&window.output()).contains("\x1b]9;st: capped is near a limit")
+    });
+}
+
+#[test]
 fn a_restored_terminal_keeps_its_limits_and_its_ledger() {
     let provider = Provider::start();
     let home = home_for(&provider.url());
