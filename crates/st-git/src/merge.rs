@@ -20,6 +20,8 @@ use crate::status;
 const MIN_VERSION: Version = Version::new(2, 38, 0);
 /// How many of a failing hook's last lines are shown.
 const HOOK_LINES: usize = 40;
+/// Its reflog has what was staged in a worktree, and then changed again, before each merge.
+const STAGED_REF: &str = "refs/st/staged";
 
 pub struct Merge<'a> {
     /// The working tree that the worktree was made from. Its hooks are the ones that run.
@@ -261,7 +263,13 @@ impl Merge<'_> {
 
 impl Repo {
     /// Moves this working tree's head and index to `commit`, and leaves its files as they are.
-    pub fn adopt(&self, head: &str, commit: &str) -> Result<()> {
+    pub fn adopt(&self, head: &str, commit: &str, name: &str) -> Result<()> {
+        let committed = [self.tree(Some(head))?, self.tree(Some(commit))?];
+        if let Some(tree) = self.staged_tree().filter(|tree| !committed.contains(tree)) {
+            let message = format!("Staged in {name} before its merge");
+            let staged = self.scratch_commit(&tree, &[head], &message)?;
+            self.change(["update-ref", "--create-reflog", "-m", &message, STAGED_REF, &staged])?;
+        }
         self.change(["update-ref", "-m", "st merge", "HEAD", commit, head])?;
         self.change(["reset", "--quiet", "--mixed"]).map(drop)
     }

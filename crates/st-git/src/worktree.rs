@@ -148,6 +148,30 @@ impl Repo {
         Ok(found)
     }
 
+    /// The files that a filter would not give back from `tree` as they are now, such as a notebook
+    /// with its output. One that `other` has too, byte for byte, is not counted.
+    pub fn lost_to_filters(&self, tree: &str, other: &Path) -> Result<Vec<(String, &'static str)>> {
+        let index = PrivateIndex::of(self)?;
+        index.run(&["read-tree", tree], Vec::new())?;
+        // LFS keeps every byte in the repository, and a checkout could make it download.
+        let ask = ["ls-files", "-z", ":(exclude,attr:!filter)", ":(exclude,attr:filter=lfs)"];
+        let listed = index.run(&ask, Vec::new())?;
+        let differs_in = |dir: &Path, name: &[u8]| {
+            let path = path_from_bytes(name);
+            let own = self.top.join(&path);
+            fs::symlink_metadata(&own).is_ok_and(|it| it.is_file())
+                && !are_copies(&own, &dir.join(path))
+        };
+        let names: Vec<_> = records(&listed).filter(|name| differs_in(other, name)).collect();
+        let scratch = tempfile::tempdir()?;
+        let prefix = format!("--prefix={}/", scratch.path().display());
+        let input = names.iter().flat_map(|name| [name, &b"\0"[..]].concat()).collect();
+        // Whatever a failing filter leaves unwritten differs, and is listed.
+        let _ = index.run(&["checkout-index", &prefix, "-z", "--stdin"], input);
+        let lost = names.into_iter().filter(|name| differs_in(scratch.path(), name));
+        Ok(lost.map(|name| (spelled(name), "its git filter may not give it all back")).collect())
+    }
+
     /// What is staged, unless a conflict keeps that from being a tree.
     pub fn staged_tree(&self) -> Option<String> {
         PrivateIndex::of(self).ok()?.tree().ok()

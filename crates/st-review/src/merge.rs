@@ -50,7 +50,7 @@ pub fn merge(dirs: &Dirs, listing: &Listing, name: &str, order: &Order) -> Resul
             worktree.merges.drain(..worktree.merges.len().saturating_sub(MAX_MERGES));
             let follow = || {
                 if let Some(repo) = worktree.open()?.filter(|_| work != head) {
-                    repo.adopt(&head, &work)?;
+                    repo.adopt(&head, &work, name)?;
                 }
                 worktree.store(dirs)
             };

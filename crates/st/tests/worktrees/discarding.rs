@@ -40,6 +40,28 @@ fn discarding_names_each_loss_and_keeps_the_rest_under_a_ref() {
 }
 
 #[test]
+fn what_a_git_filter_strips_is_named_as_lost() {
+    let project = Project::new();
+    project.sh("git config filter.strip.clean 'sed /output/d'
+         git config filter.turn.clean rev; git config filter.turn.smudge rev
+         printf '*.book filter=strip\\n*.key filter=turn\\n' >.gitattributes
+         echo code | tee run.book untouched.book >secret.key; git add .; git commit -qm Books
+         echo output >>untouched.book");
+    project.worktree("task");
+    project
+        .sh_in("task", "echo output >>run.book; echo output >'new é.book'; echo more >>secret.key");
+    let refusal = project.home.st(&["discard", "task"]).fails(1);
+    let lost = |name: &str| refusal.contains(&format!("{name} (its git filter"));
+    let names = ["run.book", "new é.book", "untouched.book", "secret.key"];
+    assert_eq!(names.map(lost), [true, true, false, false], "{refusal}");
+
+    // git calls this worktree clean.
+    project.worktree("quiet");
+    project.sh_in("quiet", "echo output >>run.book");
+    project.refused(&["discard", "quiet"], "run.book (its git filter");
+}
+
+#[test]
 fn a_worktree_that_was_deleted_by_hand_is_shown_and_discarded_by_its_branch() {
     let project = Project::new();
     let home = &project.home;

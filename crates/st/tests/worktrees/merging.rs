@@ -46,6 +46,20 @@ fn a_merge_takes_what_was_reviewed_and_no_more() {
 }
 
 #[test]
+fn a_version_that_was_only_staged_outlives_the_merge_and_the_worktree() {
+    let project = Project::new();
+    for name in ["first", "second"] {
+        project.worktree(name);
+        project.sh_in(name, &format!("echo {name} >README; git add .; echo after {name} >README"));
+        project.home.st(&["merge", name]).ok();
+        project.home.st(&["discard", name]).ok();
+    }
+    let versions = "main:README refs/st/staged:README refs/st/staged@{1}:README";
+    let found = project.sh(&format!("git gc -q --prune=now; git show {versions}"));
+    assert_eq!(found, "after second\nsecond\nfirst");
+}
+
+#[test]
 fn an_obstacle_changes_nothing_and_says_what_to_do() {
     let project = Project::new();
     let merge = ["merge", "task"];
