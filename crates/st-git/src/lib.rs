@@ -14,6 +14,7 @@ mod repo;
 pub mod repository;
 pub mod snapshot;
 pub mod status;
+mod unkept;
 pub mod working_tree;
 pub mod worktree;
 

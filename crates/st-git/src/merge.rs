@@ -264,13 +264,26 @@ impl Merge<'_> {
 impl Repo {
     /// Moves this working tree's head and index to `commit`, and leaves its files as they are.
     pub fn adopt(&self, head: &str, commit: &str, name: &str) -> Result<()> {
-        let committed = [self.tree(Some(head))?, self.tree(Some(commit))?];
-        if let Some(tree) = self.staged_tree().filter(|tree| !committed.contains(tree)) {
+        self.change(["update-ref", "-m", "st merge", "HEAD", commit, head])?;
+        // What cannot be kept elsewhere stays staged.
+        if self.keep_only_staged(head, commit, name).is_ok() {
+            self.change(["reset", "--quiet", "--mixed"])?;
+        }
+        Ok(())
+    }
+
+    /// Keeps the index if it has a version of a file that neither commit has.
+    fn keep_only_staged(&self, head: &str, commit: &str, name: &str) -> Result<()> {
+        let tree = PrivateIndex::of(self)?.tree()?;
+        let unlike = |commit: &str| -> Result<HashSet<String>> {
+            let changes = self.changes(commit, &tree)?.into_iter();
+            Ok(changes.filter(|it| it.after.is_some()).map(|it| it.file.path).collect())
+        };
+        if !unlike(head)?.is_disjoint(&unlike(commit)?) {
             let message = format!("Staged in {name} before its merge");
             let staged = self.scratch_commit(&tree, &[head], &message)?;
             self.change(["update-ref", "--create-reflog", "-m", &message, STAGED_REF, &staged])?;
         }
-        self.change(["update-ref", "-m", "st merge", "HEAD", commit, head])?;
-        self.change(["reset", "--quiet", "--mixed"]).map(drop)
+        Ok(())
     }
 }

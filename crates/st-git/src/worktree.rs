@@ -1,6 +1,5 @@
-//! Adding a worktree, and removing one after saying and saving what it holds.
+//! Adding a worktree, and removing one after saving what it holds.
 
-use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::Write;
@@ -9,12 +8,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use st_os::files::path_from_bytes;
 
-use crate::repo::{Repo, records, spelled};
+use crate::repo::{Repo, records};
 use crate::snapshot::PrivateIndex;
-use crate::status::{self, State};
-
-/// A larger ignored file is not compared with the repository's own, and counts as a loss.
-const MAX_COMPARED_BYTES: u64 = 8 << 20;
 
 /// One of a repository's working trees, as git has it on record.
 pub struct Listed {
@@ -110,68 +105,6 @@ impl Repo {
         Ok(records(&listed).filter(|path| !path.ends_with(b"/")).map(path_from_bytes).collect())
     }
 
-    /// What no snapshot of this working tree holds, each with the reason. An ignored file that
-    /// `other` has too, byte for byte, is not counted.
-    pub fn beyond_snapshots(&self, other: &Path) -> Result<Vec<(String, &'static str)>> {
-        let ask = [&status::ASK[..], &["--untracked-files=all", "--ignored=matching"]].concat();
-        let listed = self.run(ask)?.bytes()?;
-        let mut found = Vec::new();
-        for (state, name) in status::parse(&listed).entries {
-            let path = path_from_bytes(name);
-            if state == State::Ignored && !are_copies(&self.top.join(&path), &other.join(&path)) {
-                found.push((spelled(name), "ignored by git"));
-            }
-        }
-        let index = self.run(["ls-files", "-z", "-v", "--stage"])?.bytes()?;
-        let mut tracked_dirs = BTreeSet::new();
-        for entry in records(&index) {
-            let Some(name) = entry.splitn(2, |byte| *byte == b'\t').nth(1) else { continue };
-            let path = self.top.join(path_from_bytes(name));
-            tracked_dirs
-                .extend((0..name.len()).filter(|at| name[*at] == b'/').map(|at| &name[..=at]));
-            if entry[1..].starts_with(b" 160000") {
-                let is_filled = fs::read_dir(path).is_ok_and(|mut inside| inside.next().is_some());
-                found.extend(is_filled.then(|| (spelled(name), "a repository of its own")));
-            } else if (entry[0].is_ascii_lowercase() || entry[0] == b'S') && path.exists() {
-                found.push((spelled(name), "git is told not to look at it"));
-            }
-        }
-        // git's status says nothing of a repository in a directory that has tracked files.
-        for dir in tracked_dirs {
-            let has_own = self.top.join(path_from_bytes(dir)).join(".git").exists();
-            found.extend(has_own.then(|| (spelled(dir), "a repository of its own")));
-        }
-        // A submodule's commits stay here after its directory has been emptied.
-        if self.git_dir.join("modules").exists() {
-            found.push(("the submodules' histories".into(), "kept with this worktree"));
-        }
-        Ok(found)
-    }
-
-    /// The files that a filter would not give back from `tree` as they are now, such as a notebook
-    /// with its output. One that `other` has too, byte for byte, is not counted.
-    pub fn lost_to_filters(&self, tree: &str, other: &Path) -> Result<Vec<(String, &'static str)>> {
-        let index = PrivateIndex::of(self)?;
-        index.run(&["read-tree", tree], Vec::new())?;
-        // LFS keeps every byte in the repository, and a checkout could make it download.
-        let ask = ["ls-files", "-z", ":(exclude,attr:!filter)", ":(exclude,attr:filter=lfs)"];
-        let listed = index.run(&ask, Vec::new())?;
-        let differs_in = |dir: &Path, name: &[u8]| {
-            let path = path_from_bytes(name);
-            let own = self.top.join(&path);
-            fs::symlink_metadata(&own).is_ok_and(|it| it.is_file())
-                && !are_copies(&own, &dir.join(path))
-        };
-        let names: Vec<_> = records(&listed).filter(|name| differs_in(other, name)).collect();
-        let scratch = tempfile::tempdir()?;
-        let prefix = format!("--prefix={}/", scratch.path().display());
-        let input = names.iter().flat_map(|name| [name, &b"\0"[..]].concat()).collect();
-        // Whatever a failing filter leaves unwritten differs, and is listed.
-        let _ = index.run(&["checkout-index", &prefix, "-z", "--stdin"], input);
-        let lost = names.into_iter().filter(|name| differs_in(scratch.path(), name));
-        Ok(lost.map(|name| (spelled(name), "its git filter may not give it all back")).collect())
-    }
-
     /// What is staged, unless a conflict keeps that from being a tree.
     pub fn staged_tree(&self) -> Option<String> {
         PrivateIndex::of(self).ok()?.tree().ok()
@@ -194,14 +127,6 @@ impl Repo {
         let kept = self.change(["update-ref", reference, &commit, ""]);
         kept.map(drop).with_context(|| format!("cannot make {reference}"))
     }
-}
-
-fn are_copies(one: &Path, other: &Path) -> bool {
-    let read = |path: &Path| {
-        let is_file = fs::symlink_metadata(path).is_ok_and(|found| found.is_file());
-        is_file.then(|| st_os::files::read_bounded(path, MAX_COMPARED_BYTES).ok()).flatten()
-    };
-    read(one).is_some_and(|bytes| Some(bytes) == read(other))
 }
 
 #[cfg(test)]

@@ -122,9 +122,10 @@ fn holdings(worktree: &Worktree, repository: &Repo, opened: Option<&Repo>) -> Re
         recoverable.extend(listed(&changed));
         staged = repo.staged_tree().filter(|it| *it != committed && *it != snapshot.tree);
         recoverable.extend(staged.as_ref().map(|_| "what is staged".to_owned()));
-        let beyond = repo.beyond_snapshots(&worktree.repository)?;
-        let filtered = repo.lost_to_filters(&snapshot.tree, &worktree.repository)?;
-        for_good = [snapshot.left_out, beyond, filtered].concat();
+        for_good = [snapshot.left_out, repo.beyond_snapshots(&worktree.repository)?].concat();
+        let mut filtered = repo.lost_to_filters(&snapshot.tree, &worktree.repository);
+        filtered.retain(|(path, _)| for_good.iter().all(|(listed, _)| listed != path));
+        for_good.extend(filtered);
         // A repository is the worst thing to lose, so it is never among those only counted.
         for_good.sort_by_key(|(_, why)| !why.contains("repository"));
         tree = snapshot.tree;

@@ -62,6 +62,22 @@ fn what_a_git_filter_strips_is_named_as_lost() {
 }
 
 #[test]
+fn an_untouched_worktree_of_a_sparse_partial_clone_with_a_large_filtered_file_loses_nothing() {
+    let project = Project::new();
+    project.sh(
+        "git config --global filter.turn.clean rev; git config --global filter.turn.smudge rev
+         echo '*.key filter=turn' >.gitattributes; mkdir in out; echo b >out/b
+         seq 1300000 >in/large.key; git add .; git commit -qm More
+         git clone -q --bare . ~/remote; git -C ~/remote config uploadpack.allowFilter true
+         find . -mindepth 1 -delete; git clone -q --filter=blob:none --sparse file://$HOME/remote .
+         git sparse-checkout set --sparse-index in",
+    );
+    project.worktree("task");
+    project.sh("echo mine >>in/large.key");
+    assert_eq!(project.home.st(&["discard", "task"]).ok(), "");
+}
+
+#[test]
 fn a_worktree_that_was_deleted_by_hand_is_shown_and_discarded_by_its_branch() {
     let project = Project::new();
     let home = &project.home;

@@ -54,6 +54,9 @@ fn a_version_that_was_only_staged_outlives_the_merge_and_the_worktree() {
         project.home.st(&["merge", name]).ok();
         project.home.st(&["discard", name]).ok();
     }
+    project.worktree("nothing-to-keep");
+    project.sh_in("nothing-to-keep", "echo a >staged; git add .; echo b >loose");
+    project.home.st(&["merge", "nothing-to-keep"]).ok();
     let versions = "main:README refs/st/staged:README refs/st/staged@{1}:README";
     let found = project.sh(&format!("git gc -q --prune=now; git show {versions}"));
     assert_eq!(found, "after second\nsecond\nfirst");

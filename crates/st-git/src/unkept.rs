@@ -1,0 +1,113 @@
+//! What git cannot keep of a working tree that is to be removed.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader};
+use std::path::Path;
+
+use anyhow::Result;
+use st_os::files::path_from_bytes;
+
+use crate::repo::{Repo, records, spelled};
+use crate::snapshot::PrivateIndex;
+use crate::status::{self, State};
+
+impl Repo {
+    /// What no snapshot of this working tree holds, each with the reason. An ignored file that
+    /// `other` has too, byte for byte, is not counted.
+    pub fn beyond_snapshots(&self, other: &Path) -> Result<Vec<(String, &'static str)>> {
+        let ask = [&status::ASK[..], &["--untracked-files=all", "--ignored=matching"]].concat();
+        let listed = self.run(ask)?.bytes()?;
+        let mut found = Vec::new();
+        for (state, name) in status::parse(&listed).entries {
+            let path = path_from_bytes(name);
+            if state == State::Ignored && !are_copies(&self.top.join(&path), &other.join(&path)) {
+                found.push((spelled(name), "ignored by git"));
+            }
+        }
+        let index = self.run(["ls-files", "-z", "-v", "--stage"])?.bytes()?;
+        let mut tracked_dirs = BTreeSet::new();
+        for entry in records(&index) {
+            let Some(name) = entry.splitn(2, |byte| *byte == b'\t').nth(1) else { continue };
+            let path = self.top.join(path_from_bytes(name));
+            tracked_dirs
+                .extend((0..name.len()).filter(|at| name[*at] == b'/').map(|at| &name[..=at]));
+            if entry[1..].starts_with(b" 160000") {
+                let is_filled = fs::read_dir(path).is_ok_and(|mut inside| inside.next().is_some());
+                found.extend(is_filled.then(|| (spelled(name), "a repository of its own")));
+            } else if (entry[0].is_ascii_lowercase() || entry[0] == b'S') && path.exists() {
+                found.push((spelled(name), "git is told not to look at it"));
+            }
+        }
+        // git's status says nothing of a repository in a directory that has tracked files.
+        for dir in tracked_dirs {
+            let has_own = self.top.join(path_from_bytes(dir)).join(".git").exists();
+            found.extend(has_own.then(|| (spelled(dir), "a repository of its own")));
+        }
+        // A submodule's commits stay here after its directory has been emptied.
+        if self.git_dir.join("modules").exists() {
+            found.push(("the submodules' histories".into(), "kept with this worktree"));
+        }
+        Ok(found)
+    }
+
+    /// The files that a filter would not give back from `tree` as they are now, such as a notebook
+    /// with its output. One that `other` has too, byte for byte, is not counted.
+    pub fn lost_to_filters(&self, tree: &str, other: &Path) -> Vec<(String, &'static str)> {
+        let named = |name| (name, "its git filter may not give it all back");
+        match self.changed_by_filters(tree, other) {
+            Ok(names) => names.into_iter().map(named).collect(),
+            Err(_) => vec![("whatever git filters strip".into(), "st cannot tell what that is")],
+        }
+    }
+
+    fn changed_by_filters(&self, tree: &str, other: &Path) -> Result<Vec<String>> {
+        let index = PrivateIndex::of(self)?;
+        // To expand a sparse index, git wants files that a partial clone lacks.
+        let git = |words: &[&str], input| {
+            index.run(&[&["-c", "index.sparse=false"], words].concat(), input)
+        };
+        git(&["read-tree", tree], Vec::new())?;
+        // LFS keeps every byte in the repository, and a checkout could make it download.
+        let others = ["!filter", "-filter", "filter=lfs"].map(|it| format!(":(exclude,attr:{it})"));
+        let ask: Vec<_> =
+            ["ls-files", "-z"].into_iter().chain(others.iter().map(String::as_str)).collect();
+        let listed = git(&ask, Vec::new())?;
+        let differs_in = |dir: &Path, name: &[u8]| {
+            let path = path_from_bytes(name);
+            let own = self.top.join(&path);
+            file_size(&own).is_some() && !are_copies(&own, &dir.join(path))
+        };
+        let names: Vec<_> = records(&listed).filter(|name| differs_in(other, name)).collect();
+        let scratch = tempfile::tempdir()?;
+        let prefix = format!("--prefix={}/", scratch.path().display());
+        let input = names.iter().flat_map(|name| [name, &b"\0"[..]].concat()).collect();
+        // Whatever a failing filter leaves unwritten differs, and is listed.
+        let _ = git(&["checkout-index", &prefix, "-z", "--stdin"], input);
+        Ok(names.into_iter().filter(|name| differs_in(scratch.path(), name)).map(spelled).collect())
+    }
+}
+
+/// `None` for all but a regular file.
+fn file_size(path: &Path) -> Option<u64> {
+    fs::symlink_metadata(path).ok().filter(|found| found.is_file()).map(|found| found.len())
+}
+
+fn are_copies(one: &Path, other: &Path) -> bool {
+    file_size(one).is_some_and(|size| Some(size) == file_size(other))
+        && have_same_bytes(one, other).unwrap_or(false)
+}
+
+fn have_same_bytes(one: &Path, other: &Path) -> io::Result<bool> {
+    let (mut one, mut other) =
+        (BufReader::new(File::open(one)?), BufReader::new(File::open(other)?));
+    loop {
+        let (ours, theirs) = (one.fill_buf()?, other.fill_buf()?);
+        let shared = ours.len().min(theirs.len());
+        if shared == 0 || ours[..shared] != theirs[..shared] {
+            return Ok(ours.is_empty() && theirs.is_empty());
+        }
+        one.consume(shared);
+        other.consume(shared);
+    }
+}
