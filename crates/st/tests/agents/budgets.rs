@@ -37,7 +37,9 @@ fn start(desk: &Desk, agent: Agent) -> Terminal<'_> {
         &["new", "-d", "--size", "200x50", "--max-usd", "20", agent.kind.name()],
     );
     let terminal = desk.home.terminal_with_id(id.trim());
-    terminal.wait_text(agent.ready);
+    // On a login, Codex shows now its model's name and now its id, which differ in case.
+    let ready = agent.ready.to_lowercase();
+    terminal.wait_screen(agent.ready, |screen| screen.to_lowercase().contains(&ready));
     terminal
 }
 
