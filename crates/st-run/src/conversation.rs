@@ -44,26 +44,39 @@ pub(crate) fn private_copy(run: &RunDir, plan: &Plan) -> io::Result<TempDir> {
     copy_to(run, plan, copy.path()).map(|()| copy)
 }
 
-/// The session that the agent was last in, of those that left a transcript.
+/// The session that the agent was last in, of those in which anything was said. Claude Code makes
+/// a transcript before it writes the first message, and refuses to resume that.
 pub(crate) fn latest_session(run: &RunDir, plan: &Plan) -> Result<Option<String>> {
-    Ok(find(run, plan, None)?.map(|(session, _)| session))
+    let is_empty = |session: &str| match read_conversation(run, Some(session)) {
+        Ok(reader) => reader.is_none_or(|mut reader| reader.is_empty()),
+        Err(_) => false,
+    };
+    for session in sessions(run, plan) {
+        if find(run, plan, Some(&session))?.is_some() && !is_empty(&session) {
+            return Ok(Some(session));
+        }
+    }
+    Ok(None)
+}
+
+/// Latest first.
+fn sessions(run: &RunDir, plan: &Plan) -> Vec<String> {
+    let mut heard = hook_log::sessions(&run.hooks(), MAX_SESSIONS);
+    heard.extend(plan.guest().facts().takes_session_id.then(|| plan.session_id.clone()));
+    heard
+}
+
+fn pattern(plan: &Plan, session: &str) -> String {
+    plan.guest().facts().transcript.replace("{}", session).replace("{8}", prefix(session, 8))
 }
 
 fn find(run: &RunDir, plan: &Plan, session: Option<&str>) -> Result<Option<(String, File)>> {
-    let (home, facts) = (run.mount().join("home"), plan.guest().facts());
-    let sessions = match session {
-        Some(session) => vec![session.to_owned()],
-        None => {
-            let mut heard = hook_log::sessions(&run.hooks(), MAX_SESSIONS);
-            heard.extend(facts.takes_session_id.then(|| plan.session_id.clone()));
-            heard
-        }
-    };
+    let home = run.mount().join("home");
+    let sessions = session.map_or_else(|| sessions(run, plan), |session| vec![session.to_owned()]);
     // An id is the sandbox's word, and goes into a path and onto a command line.
     for session in sessions.into_iter().filter(|id| is_session_id(id) && !id.starts_with('-')) {
-        let pattern = facts.transcript.replace("{}", &session).replace("{8}", prefix(&session, 8));
         let mut newest = None;
-        each_file(&home, &pattern, &mut |_, file| {
+        each_file(&home, &pattern(plan, &session), &mut |_, file| {
             let written = file.metadata()?.modified()?;
             if newest.as_ref().is_none_or(|(before, _)| *before <= written) {
                 newest = Some((written, file));
@@ -78,8 +91,19 @@ fn find(run: &RunDir, plan: &Plan, session: Option<&str>) -> Result<Option<(Stri
     Ok(None)
 }
 
+/// Gives the `home` of a run that goes on its conversations.
+pub(crate) fn carry_over(run: &RunDir, plan: &Plan, home: &Path) -> Result<()> {
+    copy_to(run, plan, home)?;
+    // The planned session begins afresh, and its empty transcript would make that id taken.
+    if plan.guest().facts().takes_session_id && latest_session(run, plan)?.is_none() {
+        let empty = pattern(plan, &plan.session_id);
+        each_file(home, &empty, &mut |path, _| fs::remove_file(home.join(path)))?;
+    }
+    Ok(())
+}
+
 /// Copies every file of its conversations into `home`, which no sandbox has seen.
-pub(crate) fn copy_to(run: &RunDir, plan: &Plan, home: &Path) -> io::Result<()> {
+fn copy_to(run: &RunDir, plan: &Plan, home: &Path) -> io::Result<()> {
     let mut room = MAX_BYTES;
     let mut copy = |path: &Path, file: File| {
         let (metadata, target) = (file.metadata()?, home.join(path));

@@ -33,7 +33,7 @@ pub(crate) fn prepare(run: &RunDir, plan: &Plan) -> Result<Receipt> {
         fs::set_permissions(dir, fs::Permissions::from_mode(0o700))?;
     }
     create_private(&next)?;
-    conversation::copy_to(run, plan, &next).context("cannot carry the conversation over")?;
+    conversation::carry_over(run, plan, &next).context("cannot carry the conversation over")?;
     plan.write_home(run, &next)?;
     for (dir, name) in [(&home, "home"), (&tmp, "tmp")] {
         let old = aside.join(name);

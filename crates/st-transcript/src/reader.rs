@@ -144,6 +144,13 @@ impl Reader {
         Some(LastReply { text: parts.join("\n\n"), time: last.time, is_followed })
     }
 
+    /// Whether it certainly has no item: every whole record was understood, and none gave one.
+    pub fn is_empty(&mut self) -> bool {
+        let has_item = self.has_more();
+        let Counts { unknown, damaged, too_long, .. } = self.counts;
+        !has_item && unknown + damaged + too_long == 0 && self.failure.is_none()
+    }
+
     /// What has been left out so far.
     pub fn notes(&self) -> Vec<String> {
         let Counts { unknown, damaged, too_long, torn, .. } = self.counts;

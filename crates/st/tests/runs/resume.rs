@@ -80,6 +80,27 @@ fn a_prompt_is_not_given_to_a_run_whose_limit_would_refuse_it() {
 }
 
 #[test]
+fn a_run_that_stopped_before_its_first_message_was_written_down_resumes() {
+    let site = Site::new();
+    let run = site.plan(&["--prompt", "the first task"]);
+    run.try_start().ok();
+    wait_for_transcript(&run);
+    run.st("stop", &[]).ok();
+    // Claude Code writes its modes first, and the messages a moment later.
+    let session = run.plan().session_id;
+    let path = format!("home/.claude/projects/-home-user-project/{session}.jsonl");
+    let transcript = run.dir().mount().join(path);
+    let whole = fs::read_to_string(&transcript).unwrap();
+    let start = whole.split_inclusive('\n').take_while(|line| !line.contains("\"uuid\""));
+    fs::write(&transcript, start.collect::<String>()).unwrap();
+
+    let resumed = run.st("resume", &["-d", "go on now"]);
+    assert!(resumed.stderr.contains("no conversation yet"), "{resumed:?}");
+    assert_eq!(site.home.st(&["wait", &run.id, "--turn"]).ok(), "done\n");
+    assert!(site.provider.requests().iter().any(|sent| sent.user_said("go on now")));
+}
+
+#[test]
 fn after_a_reboot_nothing_starts_until_it_is_resumed_and_then_it_waits_to_be_told() {
     let site = Site::new();
     let (run, window) = site.start(&[]);
