@@ -93,7 +93,8 @@ describe('a task from the phone', () => {
     await phone.audit('task-reply');
     await review('claude');
     await phone.sees('<img src=x>');
-    assert.equal(await page.locator('.line.added .hljs-keyword').innerText(), 'return');
+    // A line has no rendered text until the frame after it comes into view.
+    await eventually(async () => assert.equal(await page.locator('.line.added .hljs-keyword').innerText(), 'return'));
     for (const [line, text] of [
       ['.line.added', 'Too long.'],
       ['.line.removed', 'Keep this as the default.'],
@@ -116,7 +117,7 @@ describe('a task from the phone', () => {
     await allow(page.getByRole('article'));
     await link('Changes +2 −1').tap();
     await phone.sees('1 new since you looked');
-    assert.match(await page.locator('.line.new').innerText(), /Greets/);
+    await eventually(async () => assert.match(await page.locator('.line.new').innerText(), /Greets/));
     await rests('claude');
   });
 
