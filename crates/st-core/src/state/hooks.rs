@@ -125,6 +125,7 @@ impl AgentState {
 
     fn root_is_active(&mut self, cause: &str, at: Moment) {
         self.verdict.take_if(|verdict| verdict.at < at);
+        self.early_stop.take_if(|stop| *stop < at);
         if at >= self.turn_ended && self.hook_decides(at) {
             self.start_turn(cause, at);
         }
@@ -207,6 +208,9 @@ impl AgentState {
     }
 
     fn turn_over(&mut self, ending: Ending, counts: Option<Background>, cause: &str, at: Moment) {
+        if ending == Ending::Done && (at < self.turn_started || self.phase != Phase::Running) {
+            self.early_stop = Some(at);
+        }
         if at < self.turn_started {
             return;
         }

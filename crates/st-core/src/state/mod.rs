@@ -68,6 +68,8 @@ pub struct AgentState {
     past_turns: Vec<(Moment, Moment)>,
     /// How a hook said that the turn ends, while the terminal still says that it runs.
     verdict: Option<Verdict>,
+    /// When a hook ended a turn that the terminal had not yet told of.
+    early_stop: Option<Moment>,
     prompts: prompts::Prompts,
     work: work::Work,
     /// How many background commands its terminal tells of. That is fresher than what hooks say.

@@ -10,6 +10,8 @@ use crate::time::Moment;
 
 /// A turn that stops this soon after Esc was stopped by it.
 const KEY_EFFECT: Duration = Duration::from_secs(3);
+/// A title may tell of a turn this long after its `Stop`. Qwen Code's was 80 ms late on a busy machine.
+const TITLE_LAG: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Report {
@@ -251,13 +253,16 @@ impl AgentState {
             .filter(|key| *key >= self.turn_started && report.at.since(*key) < KEY_EFFECT);
         // Esc after the hook stopped a queued turn, which no hook began.
         let verdict = self.verdict.take().filter(|verdict| escaped < Some(verdict.at));
+        let stopped_early = self.early_stop.is_some_and(|stop| {
+            stop >= self.turn_ended && self.turn_started.since(stop) < TITLE_LAG
+        });
         let (ending, cause) = match verdict {
             Some(verdict) => (verdict.ending, verdict.cause),
             None if escaped.is_some() || report.was_blocked => {
                 (Ending::Interrupted, report.cause())
             }
             None if self.grace.is_some() => return false,
-            None if self.hooked => (Ending::Interrupted, report.cause()),
+            None if self.hooked && !stopped_early => (Ending::Interrupted, report.cause()),
             None => (Ending::Done, report.cause()),
         };
         self.end_turn(ending, &cause, report.at);

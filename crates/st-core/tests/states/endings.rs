@@ -2,6 +2,7 @@
 
 use serde_json::json;
 use st_core::agent::AgentKind::{Claude, Codex, Qwen};
+use st_core::listing::State::{Done, Idle};
 
 use crate::recording::SETTLING_MS;
 use crate::simulation::Simulation;
@@ -20,6 +21,29 @@ fn elsewhere_a_stop_that_nothing_confirms_becomes_stale() {
             sim.wait(100_000);
             assert_eq!(sim.shown(), shown, "{kind}");
         }
+    }
+}
+
+#[test]
+fn a_turn_so_short_that_its_stop_comes_before_its_title_is_done() {
+    for (lag_ms, prompted, state) in [(30, false, Done), (30, true, Idle), (1500, false, Idle)] {
+        let mut sim = Simulation::in_terminal(Qwen);
+        sim.title("◐ Qwen - project");
+        sim.hook("UserPromptSubmit");
+        sim.hook("Stop");
+        sim.title("Qwen - project");
+        sim.wait(1200);
+        // It wakes to read a subagent's result, which no hook announces.
+        sim.hook("Stop");
+        sim.wait(lag_ms);
+        sim.title("◐ Qwen - project");
+        if prompted {
+            sim.hook("UserPromptSubmit");
+        }
+        sim.wait(100);
+        sim.title("Qwen - project");
+        sim.wait(SETTLING_MS);
+        assert_eq!(sim.state(), state, "{lag_ms} {prompted}");
     }
 }
 
