@@ -22,8 +22,10 @@ fn finding(home: &Home, id: &str) -> Value {
 #[test]
 fn ntfys_own_server_takes_the_requests_and_learns_nothing_unless_asked() {
     let (home, address) = (home(), free_address());
+    // Polling would use up the 60 requests that ntfy allows in a burst.
     let settings = format!(
-        "listen-http: {address}\nauth-file: users.db\nauth-default-access: read-only\nauth-bcrypt-cost: 4\nweb-root: disable\n"
+        "listen-http: {address}\nauth-file: users.db\nauth-default-access: read-only\nauth-bcrypt-cost: 4\nweb-root: disable\n\
+         visitor-request-limit-burst: 100000\n"
     );
     home.write("project/server.yml", settings);
     let ntfy = |arguments: &[&str]| {
@@ -44,7 +46,7 @@ fn ntfys_own_server_takes_the_requests_and_learns_nothing_unless_asked() {
             let answer = std::io::read_to_string(stream).unwrap();
             let last = answer
                 .lines()
-                .rfind(|line| line.starts_with('{'))
+                .rfind(|line| line.contains(r#""event":"message""#))
                 .map(serde_json::from_str::<Value>);
             last.map(|it| it.unwrap())
                 .map(|it| json!([it["title"], it["message"], it["priority"]]))
