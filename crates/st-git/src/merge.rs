@@ -274,7 +274,7 @@ impl Repo {
 
     /// Keeps the index if it has a version of a file that neither commit has.
     fn keep_only_staged(&self, head: &str, commit: &str, name: &str) -> Result<()> {
-        let tree = PrivateIndex::of(self)?.tree()?;
+        let tree = self.staged_tree().context("cannot read what is staged")?;
         let unlike = |commit: &str| -> Result<HashSet<String>> {
             let changes = self.changes(commit, &tree)?.into_iter();
             Ok(changes.filter(|it| it.after.is_some()).map(|it| it.file.path).collect())

@@ -69,9 +69,13 @@ impl Repo {
         };
         git(&["read-tree", tree], Vec::new())?;
         // LFS keeps every byte in the repository, and a checkout could make it download.
-        let others = ["!filter", "-filter", "filter=lfs"].map(|it| format!(":(exclude,attr:{it})"));
-        let ask: Vec<_> =
-            ["ls-files", "-z"].into_iter().chain(others.iter().map(String::as_str)).collect();
+        let ask = [
+            "ls-files",
+            "-z",
+            ":(exclude,attr:!filter)",
+            ":(exclude,attr:-filter)",
+            ":(exclude,attr:filter=lfs)",
+        ];
         let listed = git(&ask, Vec::new())?;
         let differs_in = |dir: &Path, name: &[u8]| {
             let path = path_from_bytes(name);

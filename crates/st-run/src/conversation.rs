@@ -28,14 +28,18 @@ pub fn open_transcript(run: &RunDir, session: Option<&str>) -> Result<Option<Fil
 pub fn read_conversation(run: &RunDir, session: Option<&str>) -> Result<Option<Reader>> {
     let plan = Plan::of(run)?;
     let Some((session, file)) = find(run, &plan, session)? else { return Ok(None) };
+    read(run, &plan, &session, file)
+}
+
+fn read(run: &RunDir, plan: &Plan, session: &str, file: File) -> Result<Option<Reader>> {
     let name = format!("the transcript of run {}", run.id());
     if plan.agent != AgentKind::Opencode {
         return Reader::of_file(plan.agent, &name, file).map(Some);
     }
     // SQLite opens files by name and maps them, so it gets a copy, which it keeps open once removed.
-    let copy = private_copy(run, &plan).with_context(|| format!("cannot read {name}"))?;
+    let copy = private_copy(run, plan).with_context(|| format!("cannot read {name}"))?;
     let database = copy.path().join(plan.guest().facts().transcript.trim_end_matches('*'));
-    Transcript::find(plan.agent, &database, &session).map(|found| found.read()).transpose()
+    Transcript::find(plan.agent, &database, session).map(|found| found.read()).transpose()
 }
 
 /// A home that has nothing but the conversations, for readers that open files by name.
@@ -47,12 +51,12 @@ pub(crate) fn private_copy(run: &RunDir, plan: &Plan) -> io::Result<TempDir> {
 /// The session that the agent was last in, of those in which anything was said. Claude Code makes
 /// a transcript before it writes the first message, and refuses to resume that.
 pub(crate) fn latest_session(run: &RunDir, plan: &Plan) -> Result<Option<String>> {
-    let is_empty = |session: &str| match read_conversation(run, Some(session)) {
+    let is_empty = |session: &str, file| match read(run, plan, session, file) {
         Ok(reader) => reader.is_none_or(|mut reader| reader.is_empty()),
         Err(_) => false,
     };
     for session in sessions(run, plan) {
-        if find(run, plan, Some(&session))?.is_some() && !is_empty(&session) {
+        if find(run, plan, Some(&session))?.is_some_and(|(_, file)| !is_empty(&session, file)) {
             return Ok(Some(session));
         }
     }
