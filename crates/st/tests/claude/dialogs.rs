@@ -4,7 +4,7 @@ use serde_json::json;
 use st_core::listing::{PromptKind, State};
 use st_testkit::{Hold, Reply, Request, Terminal};
 
-use crate::rig::{Events, Rig, SLOW_TOOL, choose, question, wait_dialog};
+use crate::rig::{Events, Rig, SLOW_TOOL, assert_still_asks, choose, question, wait_dialog};
 
 on_each!([newest, old, silent]:
     an_approval_is_working_before_the_tool_ends,
@@ -101,7 +101,7 @@ fn a_plan_waits_for_approval_which_text_cannot_give(rig: &Rig) {
     assert_eq!(prompt.kind, PromptKind::Plan);
 
     assert!(rig.home.st(&["send", &claude.id, "no", "--enter"]).fails(1).contains("--key"));
-    assert_eq!(claude.listed().agent.unwrap().prompt.unwrap().id, prompt.id);
+    assert_still_asks(&claude, prompt);
     choose(&claude, "Yes, manually");
     works_on_and_ends(&claude, &hold, &events);
 }

@@ -143,6 +143,14 @@ pub fn wait_dialog(claude: &Terminal, detail: &str) -> Prompt {
     agent.prompt.unwrap()
 }
 
+/// Its choices may have been listed since, as they are read from the screen after the hook.
+#[track_caller]
+pub fn assert_still_asks(claude: &Terminal, prompt: Prompt) {
+    let now = claude.listed().agent.unwrap().prompt.unwrap();
+    let choices = if prompt.choices.is_empty() { now.choices.clone() } else { prompt.choices };
+    assert_eq!(now, Prompt { choices, ..prompt });
+}
+
 /// Presses the digit of the dialog's choice that begins with `label`.
 #[track_caller]
 pub fn choose(claude: &Terminal, label: &str) {

@@ -3,7 +3,7 @@
 use st_core::listing::State;
 use st_testkit::{Hold, Reply};
 
-use crate::rig::{Rig, question, wait_dialog};
+use crate::rig::{Rig, assert_still_asks, question, wait_dialog};
 
 on_each!([newest, old]:
     send_submits_and_wait_is_for_this_turn,
@@ -85,6 +85,6 @@ fn an_agent_cannot_answer_its_own_dialog() {
     st_testkit::wait_until("the attempts", || attempts().matches("over\n").count() == 2);
     assert_eq!(attempts().matches("exit 1\n").count(), 8, "{}", attempts());
     assert_eq!(attempts().matches("a person must").count(), 8, "{}", attempts());
-    assert_eq!(claude.listed().agent.unwrap().prompt.unwrap().id, prompt.id);
+    assert_still_asks(&claude, prompt);
     assert!(!rig.has_file("a"));
 }
