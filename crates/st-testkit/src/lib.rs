@@ -5,6 +5,7 @@
 pub mod address;
 #[cfg(unix)]
 pub mod agents;
+pub mod files;
 pub mod home;
 #[cfg(unix)]
 pub mod needs;

@@ -1,12 +1,14 @@
 //! Each real agent under a budget with no sandbox.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 use st_core::agent::AgentKind::Claude;
 use st_core::listing::{PromptKind, State};
 use st_core::usage::UsageSource;
 use st_core::wire::Effect;
 use st_testkit::agents::FAKE_KEY;
-use st_testkit::{Agent, Ran, Reply, Terminal, wait_for};
+use st_testkit::{Agent, Ran, Reply, Terminal, files, wait_for};
 
 use crate::desk::{Desk, answer};
 
@@ -105,23 +107,12 @@ fn keeps_to_its_budget(agent: Agent) {
     let budget = home.dirs().state.join("budgets").join(terminal.listed().budget_id.unwrap());
     let setup: Value =
         serde_json::from_slice(&std::fs::read(budget.join("budget.json")).unwrap()).unwrap();
-    let found = |text: &str, dir: &std::path::Path| {
-        let search = [
-            "-rlF",
-            "--devices=skip",
-            "--include=*.json",
-            "--include=*.toml",
-            "--include=ledger.jsonl",
-            text,
-        ];
-        Ran::from(home.command("grep").args(search).arg(dir), b"").stdout
-    };
-    assert_eq!(
-        found(setup["secret"].as_str().unwrap(), &home.path()),
-        "",
-        "its settings name the gate"
-    );
-    assert_eq!(found(FAKE_KEY, &home.dirs().state), "", "st has stored the key");
+    let is_setting = |path: &Path| path.extension().is_some_and(|it| it == "json" || it == "toml");
+    let found = files::holding(&home.path(), setup["secret"].as_str().unwrap(), is_setting);
+    assert!(found.is_empty(), "its settings name the gate: {found:?}");
+    let is_record = |path: &Path| is_setting(path) || path.ends_with("ledger.jsonl");
+    let found = files::holding(&home.dirs().state, FAKE_KEY, is_record);
+    assert!(found.is_empty(), "st has stored the key: {found:?}");
 }
 
 macro_rules! each {

@@ -1,5 +1,6 @@
 //! Budgets on the real Claude Code, in a real sandbox.
 
+use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -8,7 +9,7 @@ use serde_json::{Value, json};
 use st_core::listing::{PromptKind, State};
 use st_core::run::{self, Budget};
 use st_run::status::Launch;
-use st_testkit::{Hold, Ran, Reply, Request, Usage, programs, wait_for, wait_until};
+use st_testkit::{Hold, Ran, Reply, Request, Usage, files, programs, wait_for, wait_until};
 
 use crate::harness::{Run, Site};
 use crate::quota::with_quota;
@@ -286,9 +287,9 @@ fn a_subscription_run_waits_once_a_window_reaches_its_limit() {
     wait_observed(&run, "the next session", |observed| {
         observed["unknown"].to_string().contains("went on in session")
     });
-    let search = ["-rlF", "--exclude-dir=mount", "--devices=skip", TOKEN, "."];
-    Ran::from(site.home.command("grep").args(search).current_dir(site.home.dirs().state), b"")
-        .fails(1);
+    let outside_the_run = |path: &Path| !path.starts_with(run.dir().mount());
+    let found = files::holding(&site.home.dirs().state, TOKEN, outside_the_run);
+    assert!(found.is_empty(), "{found:?}");
 }
 
 #[test]

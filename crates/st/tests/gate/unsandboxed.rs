@@ -106,9 +106,7 @@ fn a_gate_outlives_the_daemon_comes_back_if_killed_and_ends_with_its_agent() {
             .iter()
             .all(|sent| sent.header("x-api-key") == Some("sk-ant-the-agents-own"))
     );
-    let mut search = home.command("grep");
-    search.args(["-rlF", "--devices=skip", "the-agents-own", "."]).current_dir(home.dirs().state);
-    st_testkit::Ran::from(&mut search, b"").fails(1);
+    st_testkit::files::assert_nowhere(&home.dirs().state, "the-agents-own");
 
     let (gate, budget) = (gate_of(&home, &terminal), terminal.listed().budget_id.unwrap());
     home.st(&["kill", "capped"]).ok();

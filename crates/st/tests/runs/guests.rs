@@ -4,7 +4,7 @@ use std::os::unix::fs::symlink;
 
 use serde_json::Value;
 use st_core::listing::State;
-use st_testkit::{Agent, Hold, Ran, Reply, programs};
+use st_testkit::{Agent, Hold, Reply, files, programs};
 
 use crate::harness::{Run, Site};
 use crate::stop::all_gone;
@@ -89,7 +89,7 @@ fn works_contained(agent: Agent, key_variable: &str, settings: &str, more_flags:
     let branches = run.st("apply", &[]).ok();
     assert_eq!(branches, format!("st/{}/root\n", run.id), "{}", run.st("diff", &["--stat"]).stdout);
     assert_eq!(site.git(&["diff", "--name-status", "main", branches.trim()]), "A\tmade");
-    Ran::from(site.home.command("grep").args(["-r", KEY]).arg(run.dir().path()), b"").fails(1);
+    files::assert_nowhere(run.dir().path(), KEY);
     run.st("rm", &[]).ok();
 }
 

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use serde_json::Value;
 use st_core::digest::sha256;
 use st_run::status::Phase;
-use st_testkit::Ran;
 use st_testkit::agents::FAKE_KEY;
+use st_testkit::{Ran, files};
 
 use crate::harness::{Run, Site};
 
@@ -49,9 +49,9 @@ fn a_plan_fixes_everything_holds_no_credential_and_runs_nothing() {
         clones.iter().map(|clone| index(clone).metadata().unwrap().ino()).collect();
     assert_eq!(indexes.len(), 4);
 
-    let mut grep = site.home.command("grep");
-    grep.args(["-r", "-e", FAKE_KEY, "-e", "hunter2"]).arg(site.home.dirs().state);
-    Ran::from(&mut grep, b"").fails(1);
+    for secret in [FAKE_KEY, "hunter2"] {
+        files::assert_nowhere(&site.home.dirs().state, secret);
+    }
     assert!(!site.home.path().join("ran").exists());
     assert!(site.provider.requests().is_empty());
 }

@@ -7,7 +7,7 @@ use st_core::listing::State;
 use st_run::status::Phase;
 use st_run::store::RunDir;
 use st_testkit::agents::FAKE_KEY;
-use st_testkit::{Hold, Ran, Reply};
+use st_testkit::{Hold, Reply, files};
 
 use crate::harness::{Run, Site};
 
@@ -98,8 +98,7 @@ fn an_api_key_is_in_no_file_command_line_or_environment_of_the_run() {
         }
     }
     run.st("stop", &[]).ok();
-    Ran::from(site.home.command("grep").args(["-r", FAKE_KEY]).arg(site.home.dirs().state), b"")
-        .fails(1);
+    files::assert_nowhere(&site.home.dirs().state, FAKE_KEY);
 }
 
 #[test]

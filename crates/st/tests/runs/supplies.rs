@@ -6,7 +6,7 @@ use std::os::unix::fs::symlink;
 use serde_json::{Value, json};
 use st_core::listing::State;
 use st_run::store::RunDir;
-use st_testkit::{Ran, needs};
+use st_testkit::{files, needs};
 
 use crate::harness::{Run, Site};
 
@@ -120,8 +120,7 @@ fn versions_are_found_where_their_managers_keep_them_and_registries_lose_their_c
     }
     let hosts = ["pip.example.com:8443", "more.example.com", "m2.example.com", "go.example.com"];
     assert_eq!(plan["allow_hosts"], json!(hosts));
-    let mut grep = site.home.command("grep");
-    Ran::from(grep.args(["-r", "hunter2"]).arg(site.home.dirs().state), b"").fails(1);
+    files::assert_nowhere(&site.home.dirs().state, "hunter2");
 }
 
 #[test]

@@ -238,10 +238,11 @@ fn everything_is_private_under_a_home_of_any_length() {
     agent.ask("ls");
     agent.terminal.wait_state(State::Waiting);
     home.st(&["agent", "stop"]).ok();
-    let found = home.command("find").arg(&state).output().unwrap().stdout;
-    let found = String::from_utf8(found).unwrap();
-    assert_eq!(found.matches(".sock").count(), 3, "{found}");
-    for path in found.lines() {
-        assert_eq!(std::fs::metadata(path).unwrap().permissions().mode() & 0o077, 0, "{path}");
+    let mut found = st_testkit::files::below(&state);
+    let sockets = found.iter().filter(|(path, _)| path.extension().is_some_and(|it| it == "sock"));
+    assert_eq!(sockets.count(), 3, "{found:?}");
+    found.push((state.clone(), state.metadata().unwrap()));
+    for (path, about) in found {
+        assert_eq!(about.permissions().mode() & 0o077, 0, "{path:?}");
     }
 }
