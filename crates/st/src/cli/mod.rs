@@ -38,7 +38,9 @@ mod worktrees;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use clap::error::{ContextKind, ContextValue};
 use clap::{CommandFactory, Parser, Subcommand};
+use st_core::agent::AgentKind;
 use st_os::dirs::Dirs;
 
 /// Shared terminals that know when a coding agent is waiting for you.
@@ -146,11 +148,23 @@ pub fn run() -> ExitCode {
         st_os::look_names_up_without_modules();
     }
     st_os::tty::allow_escapes();
-    let command = Cli::parse().command.unwrap_or_else(|| Command::New(new::Args::for_a_shell()));
+    let cli = Cli::try_parse().unwrap_or_else(|error| with_tip_for_an_agent(error).exit());
+    let command = cli.command.unwrap_or_else(|| Command::New(new::Args::for_a_shell()));
     carry_out(command).unwrap_or_else(|error| {
         crate::output::say(format_args!("st: {error:#}"));
         ExitCode::FAILURE
     })
+}
+
+/// People try `st claude`, and the command with the nearest spelling is no help to them.
+fn with_tip_for_an_agent(mut error: clap::Error) -> clap::Error {
+    let first = std::env::args_os().nth(1).and_then(|word| word.into_string().ok());
+    if let Some(agent) = first.and_then(|word| word.parse::<AgentKind>().ok()) {
+        let tip = format!("`st new {agent}` starts it in a shared terminal");
+        error.remove(ContextKind::SuggestedSubcommand);
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    error
 }
 
 fn carry_out(command: Command) -> Result<ExitCode> {

@@ -76,6 +76,8 @@ fn a_missing_key_is_told_before_the_question_and_saying_no_starts_nothing() {
         site.home.pty(&["st", "run", "claude", "--upstream", &site.provider.url(), "--with=none"]);
     window.wait_text("Start it?");
     assert!(String::from_utf8_lossy(&window.output()).contains("cannot start yet: no API key"));
+    let id = RunDir::all(&site.home.dirs())[0].id().to_owned();
+    assert!(String::from_utf8_lossy(&window.output()).contains(&format!("`st run rm {id}`")));
     window.submit("");
     assert_eq!(window.wait_exit(), 1);
     assert_eq!(Phase::of(&RunDir::all(&site.home.dirs())[0]), Phase::Planned);

@@ -246,3 +246,11 @@ fn everything_is_private_under_a_home_of_any_length() {
         assert_eq!(about.permissions().mode() & 0o077, 0, "{path:?}");
     }
 }
+
+#[test]
+fn an_agents_name_in_place_of_a_command_is_told_how_to_start_it() {
+    let home = Home::new();
+    let said = home.st(&["claude", "--resume"]).fails(2);
+    assert!(said.contains("`st new claude`") && !said.contains("similar"), "{said}");
+    assert!(home.st(&["atach"]).fails(2).contains("'attach'"));
+}

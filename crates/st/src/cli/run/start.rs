@@ -80,10 +80,11 @@ pub fn agent(agent: AgentKind, args: AgentArgs) -> Result<ExitCode> {
         return run.delete().and(Err(error));
     }
     super::plan::show(&run, &plan);
-    if !yes && !confirm("\nStart it?")? {
-        say(format_args!(
-            "Not started. `st run start {id}` starts it, and `st run rm {id}` removes it."
-        ));
+    // This comes before the question, since Ctrl-C there leaves the plan too.
+    let kept =
+        format!("`st run start {id}` starts this plan later, and `st run rm {id}` removes it.");
+    if !yes && !confirm(&format!("\n{kept}\nStart it?"))? {
+        say(format_args!("Not started."));
         return Ok(ExitCode::FAILURE);
     }
     let started =
