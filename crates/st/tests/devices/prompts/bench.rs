@@ -13,6 +13,8 @@ use st_testkit::{Agent, Home, Provider, Reply, Terminal, wait_for, wait_until};
 use crate::phone::{DONE, Phone, id};
 
 const SIZES: [Size; 2] = [Size { cols: 52, rows: 35 }, Size { cols: 200, rows: 50 }];
+/// Gemini CLI draws a tall dialog at three heights in a row, and may be read between two of them.
+const MOST_LAYOUTS: usize = 5;
 
 /// Words that start like a choice's digit, have several lines, and wrap in a narrow terminal.
 pub const WORDS: [&str; 2] =
@@ -217,8 +219,11 @@ impl<'a> Bench<'a> {
             stamp: None,
         };
         let mut outcome = self.phone.ask(tap(card));
-        // An agent may lay a tall dialog out twice. A person then taps the card that replaces it.
-        if outcome == Err(FailureCode::Stale) {
+        // Each layout is a new card, and a person taps the one that replaces theirs.
+        for _ in 1..MOST_LAYOUTS {
+            if outcome != Err(FailureCode::Stale) {
+                break;
+            }
             let again = self.card_where(|it| it.controls == card.controls);
             assert_eq!((&again.prompt, &again.question), (&card.prompt, &card.question));
             self.answered.push(again.id.clone());
