@@ -73,7 +73,9 @@ fn kill_fails_and_names_a_process_that_it_may_not_end() {
 #[test]
 fn what_a_finished_program_left_behind_runs_until_the_terminal_is_killed() {
     let home = home_with_stubborn_program();
-    let script = "stubborn left & (trap 'echo told >hung-up; exit' HUP; touch ready; sleep 300) &
+    // A shell runs a trap only once its command has ended, and one that is just starting misses the signal.
+    let script = "stubborn left &
+        (trap 'echo told >hung-up; exit' HUP; touch ready; while :; do sleep 0.1; done) &
         until [ -s left -a -e ready ]; do sleep 0.05; done";
     let terminal = sh(&home, script);
     assert_eq!(terminal.wait_exit(), 0);
