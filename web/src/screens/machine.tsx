@@ -128,7 +128,7 @@ function Contents({ machine, listing }: { machine: Machine; listing: Listing }) 
         <Section title="Outside st">
           <ul class={list}>
             {elsewhere.map((other) => (
-              <ElsewhereRow key={other.pid} machine={machine} elsewhere={other} />
+              <ElsewhereRow key={`${other.pid}:${other.agent.session_id}`} machine={machine} elsewhere={other} />
             ))}
           </ul>
         </Section>

@@ -1,5 +1,6 @@
 // What the app shows outside its window: the tab's title, the icon's badge and past notifications.
 
+import type { Elsewhere } from '../wire';
 import { onChange } from './changes';
 import { machineById, machines } from './machines';
 import { replaced, subjectOf } from './shown';
@@ -32,5 +33,6 @@ function isAnswered(notification: Notification): boolean {
   const machine = machineById(id);
   if (kind !== 'waiting' || !machine?.live) return false;
   if (terminal) return machine.terminal(terminal)?.agent?.state !== 'waiting';
-  return !machine.listing?.elsewhere.some((other) => notification.tag === `${id}/pid-${other.pid}` && isWaiting(other));
+  const isAbout = ({ pid, agent }: Elsewhere) => [`${id}/pid-${pid}`, `${id}/session-${agent.session_id}`].includes(notification.tag);
+  return !machine.listing?.elsewhere.some((other) => isAbout(other) && isWaiting(other));
 }

@@ -23,7 +23,7 @@ export function waitingOn(machines: readonly Machine[]): Waiting[] {
       if (agent) all.push({ key: `${machine.id}/${id}`, machine, agent, cwd, terminal });
     }
     for (const { pid, agent, cwd } of machine.listing?.elsewhere.filter(isWaiting) ?? []) {
-      all.push({ key: `${machine.id}:${pid}`, machine, agent, cwd });
+      all.push({ key: `${machine.id}:${pid}:${agent.session_id}`, machine, agent, cwd });
     }
   }
   const began = ({ machine, agent }: Waiting) => machine.localTime(agent.since);

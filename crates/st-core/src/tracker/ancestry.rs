@@ -1,5 +1,6 @@
 //! Whose hook it is, by the processes above it.
 
+use super::outside::Search;
 use super::recognise::{self, Role};
 use super::{Tracker, shared};
 use crate::agent::AgentKind;
@@ -58,6 +59,9 @@ impl Tracker {
         let agent = &mut self.agents[index];
         agent.active = agent.active.max(message.at);
         agent.exited = false;
+        if shared::is_prompt(message) {
+            agent.unsought = Some(Search::Program);
+        }
         agent.state.hook(&message.event, message.at);
     }
 

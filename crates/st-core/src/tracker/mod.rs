@@ -8,6 +8,7 @@ mod ancestry;
 mod keyboard;
 mod moves;
 mod observation;
+mod outside;
 pub mod recognise;
 mod shared;
 mod terminals;
@@ -65,6 +66,12 @@ struct Tracked {
     daemon: Option<ProcessId>,
     /// When the program that showed that daemon's session went.
     orphaned: Option<Moment>,
+    /// Where that daemon says that the session works.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    directory: Option<String>,
+    /// What that daemon is yet to be asked.
+    #[serde(skip)]
+    unsought: Option<outside::Search>,
     /// When it was first heard of.
     found: Moment,
     /// It is in the pane that a tmux client in its terminal shows, and outlives both.
@@ -90,6 +97,9 @@ impl Tracker {
                 self.commands_found(&session, processes)
             }
             Observation::Pane { terminal, root } => self.pane_shown(&terminal, root, at),
+            Observation::SessionFound { session, directory, nearby } => {
+                self.session_found(&session, directory, &nearby, at)
+            }
             Observation::SessionStopped(session) => self.session_stopped(&session, at),
             Observation::Processes { terminal, tree } => self.scanned(&terminal, &tree, at),
             Observation::Hook(message) => self.hook(message),
@@ -134,13 +144,13 @@ impl Tracker {
         self.agents.iter().any(|agent| agent.is_in(terminal) && agent.state.may_be_asking())
     }
 
-    /// Agents in no terminal, without `cwd`.
+    /// Agents in no terminal. Only a session of a shared daemon has its `cwd`.
     pub fn elsewhere(&self) -> Vec<Elsewhere> {
         let outside = self.agents.iter().filter(|agent| agent.terminal.is_none());
         let listed = outside.filter(|agent| agent.is_worth_listing()).filter_map(|agent| {
             Some(Elsewhere {
                 pid: agent.process?.pid,
-                cwd: None,
+                cwd: agent.directory.clone(),
                 pane: None,
                 agent: agent.state.agent()?,
             })
@@ -214,6 +224,7 @@ impl Tracker {
     fn settle(&mut self, now: Moment, effects: &mut Vec<Effect>) {
         self.place_sessions(now);
         for agent in &mut self.agents {
+            effects.extend(agent.search());
             for output in agent.state.settle(now) {
                 effects.extend(agent.effect(output, now));
             }

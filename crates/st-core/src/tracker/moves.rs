@@ -3,6 +3,7 @@
 //! A first hook can come before its terminal is known. A tmux client shows one pane and then another.
 //! And a session on a shared daemon outlives the program that showed it.
 
+use super::outside::Search;
 use super::recognise::{self, Role};
 use super::{Tracked, Tracker};
 use crate::ids::{Process, ProcessId, TerminalId};
@@ -45,7 +46,7 @@ impl Tracker {
 
     pub(super) fn take_in(&mut self, index: usize, terminal: &TerminalId, at: Moment) {
         let agent = &mut self.agents[index];
-        (agent.terminal, agent.moved_in) = (Some(terminal.clone()), true);
+        (agent.terminal, agent.moved_in, agent.directory) = (Some(terminal.clone()), true, None);
         agent.state.moved(true, at);
         if let Some(title) = self.terminals.get(terminal).and_then(|it| it.title.as_ref()) {
             agent.state.title(title, at);
@@ -89,6 +90,7 @@ impl Tracked {
         let Some(daemon) = self.daemon.filter(|_| has_session) else { return false };
         (self.process, self.reporter, self.orphaned) = (Some(daemon), Some(daemon), Some(at));
         self.move_out(at);
+        self.unsought = Some(Search::Directory);
         true
     }
 

@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::agent::AgentKind;
 use crate::hook::HookMessage;
 use crate::ids::{Process, ProcessId, TerminalId};
-use crate::listing::{Agent, Prompt};
+use crate::listing::{Agent, Elsewhere, Prompt};
 use crate::signal::Signal;
 use crate::time::Moment;
 
@@ -32,6 +33,12 @@ pub enum Observation {
     },
     /// Everything that this session of a shared daemon was doing has been stopped.
     SessionStopped(String),
+    /// The reply to [`Effect::FindSession`]. `nearby` has the programs that could be showing it.
+    SessionFound {
+        session: String,
+        directory: String,
+        nearby: Vec<Process>,
+    },
     /// The commands that a Codex session has running, as found by way of `Tracker::command_owner`.
     Commands {
         session: String,
@@ -62,7 +69,15 @@ pub enum Observation {
 #[derive(Clone, Debug, PartialEq)]
 #[expect(clippy::large_enum_variant, reason = "effects are carried out as they come, not kept")]
 pub enum Effect {
-    ReadScreen { terminal: TerminalId },
+    ReadScreen {
+        terminal: TerminalId,
+    },
+    /// Unless it `was_prompted`, no program is known to show it, and none is to be looked for.
+    FindSession {
+        daemon: ProcessId,
+        session: String,
+        was_prompted: bool,
+    },
     Announce(Announcement),
 }
 
@@ -76,6 +91,20 @@ pub struct Announcement {
     /// The agent as it was then.
     pub agent: Agent,
     pub at: Moment,
+}
+
+impl Announcement {
+    /// The session of a Codex, whose pid may be that of a daemon with many sessions.
+    pub fn shared_session(&self) -> Option<&str> {
+        self.agent.session_id.as_deref().filter(|_| self.agent.kind == AgentKind::Codex.name())
+    }
+
+    pub fn is_about(&self, other: &Elsewhere) -> bool {
+        match self.shared_session() {
+            Some(session) => other.agent.session_id.as_deref() == Some(session),
+            None => self.pid == Some(other.pid),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

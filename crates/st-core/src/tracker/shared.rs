@@ -67,6 +67,10 @@ pub fn is_shared(kind: AgentKind, role: Option<Role>, in_terminal: bool) -> bool
     role == Some(Role::Service) || (kind == AgentKind::Codex && !in_terminal)
 }
 
+pub fn is_prompt(message: &HookMessage) -> bool {
+    message.event.name == "UserPromptSubmit" && message.event.subagent_id.is_none()
+}
+
 impl Tracker {
     /// Those that lose their program when `terminal` ends, which one in a tmux pane does not.
     pub fn shared_sessions(&self, terminal: &TerminalId) -> Vec<SharedSession> {
@@ -120,7 +124,7 @@ impl Tracker {
     pub(super) fn shared_hook(&mut self, message: HookMessage, daemon: ProcessId) {
         let Some(session) = message.event.session_id.clone() else { return };
         let (name, at) = (message.event.name.as_str(), message.at);
-        let prompts = name == "UserPromptSubmit" && message.event.subagent_id.is_none();
+        let prompts = is_prompt(&message);
         let may_move = self.unplaced.iter().any(|it| it.session == session && it.due.is_some());
         if let Some(index) = self.with_session(message.agent, &session).filter(|_| !may_move) {
             let agent = &mut self.agents[index];
@@ -161,7 +165,7 @@ impl Tracker {
         kind == AgentKind::Codex && self.agents.iter().any(Tracked::takes_shared_hooks)
     }
 
-    fn with_session(&self, kind: AgentKind, session: &str) -> Option<usize> {
+    pub(super) fn with_session(&self, kind: AgentKind, session: &str) -> Option<usize> {
         self.agents.iter().position(|agent| {
             agent.state.kind == Some(kind) && agent.state.session_id.as_deref() == Some(session)
         })

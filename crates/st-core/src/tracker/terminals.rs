@@ -124,7 +124,10 @@ impl Tracker {
     }
 
     /// The agents that no other agent started. A wrapper counts only while it has started none.
-    fn outermost_agents<'a>(&self, tree: &[&'a Process]) -> Vec<(&'a Process, AgentKind, Role)> {
+    pub(super) fn outermost_agents<'a>(
+        &self,
+        tree: &[&'a Process],
+    ) -> Vec<(&'a Process, AgentKind, Role)> {
         let mut found: Vec<(&Process, AgentKind, Role)> = Vec::new();
         for process in tree {
             let Some((kind, role)) = recognise::program(process) else { continue };

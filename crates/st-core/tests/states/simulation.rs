@@ -119,6 +119,7 @@ impl Simulation {
                         self.now,
                     );
                 }
+                Effect::FindSession { .. } => {}
                 Effect::Announce(announcement) => self.news.push(match announcement.news {
                     News::Waiting(_) => "waiting".into(),
                     News::Done => "done".into(),

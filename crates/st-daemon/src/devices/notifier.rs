@@ -65,7 +65,10 @@ fn tag(announcement: &Announcement) -> String {
             format!("{terminal}-limit")
         }
         Some(terminal) => terminal.to_string(),
-        None => format!("pid-{}", announcement.pid.unwrap_or_default()),
+        None => match announcement.shared_session() {
+            Some(session) => format!("session-{session}"),
+            None => format!("pid-{}", announcement.pid.unwrap_or_default()),
+        },
     }
 }
 
@@ -178,7 +181,7 @@ fn find<'a>(
         let terminal = listing.terminals.iter().find(|terminal| terminal.id == *id)?;
         return Some((terminal.agent.as_ref()?, Some(&terminal.name)));
     }
-    let found = listing.elsewhere.iter().find(|found| Some(found.pid) == announcement.pid)?;
+    let found = listing.elsewhere.iter().find(|found| announcement.is_about(found))?;
     let directory = found.cwd.as_ref().and_then(|cwd| Path::new(cwd).file_name()?.to_str());
     Some((&found.agent, directory))
 }

@@ -95,6 +95,11 @@ impl CodexDaemon {
         Ok(threads)
     }
 
+    pub async fn directory_of(&mut self, session: &str) -> Result<String> {
+        let read = self.ask("thread/read", json!({"threadId": session})).await??;
+        Ok(read["thread"]["cwd"].as_str().context("it gave the thread no directory")?.into())
+    }
+
     /// Asks for the thread's turn and commands to end. A refusal may only mean that they have.
     pub async fn stop(&mut self, thread: &Thread) -> Result<()> {
         if thread.is_active {

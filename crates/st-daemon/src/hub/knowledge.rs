@@ -20,6 +20,7 @@ use super::choices::Choices;
 use super::intake::Commands;
 use super::memory::Memory;
 use super::outside_panes::OutsidePanes;
+use super::outside_sessions::is_shared_daemon;
 use super::panes::Pane;
 use super::probes::Probes;
 use super::spool::Spool;
@@ -157,7 +158,9 @@ impl Knowledge {
         let mut elsewhere = self.tracker.elsewhere();
         for other in &mut elsewhere {
             other.agent = self.with_usage(None, other.agent.clone());
-            other.cwd = process::cwd(other.pid).map(|cwd| cwd.to_string_lossy().into());
+            if other.cwd.is_none() && !is_shared_daemon(other) {
+                other.cwd = process::cwd(other.pid).map(|cwd| cwd.to_string_lossy().into());
+            }
         }
         self.outside_panes.add_to(&mut elsewhere);
         elsewhere.sort_by_key(|other| (urgency(Some(&other.agent)), other.pid));

@@ -14,6 +14,7 @@ mod intake;
 mod knowledge;
 mod memory;
 mod outside_panes;
+mod outside_sessions;
 mod panes;
 mod probes;
 mod reopening;
@@ -221,6 +222,9 @@ impl Hub {
                 Effect::Announce(announcement) => {
                     knowledge.announcements.add(announcement);
                     self.0.announced.notify_one();
+                }
+                Effect::FindSession { daemon, session, was_prompted } => {
+                    tokio::spawn(self.clone().find_session(daemon, session, was_prompted));
                 }
                 Effect::ReadScreen { terminal } => drop(tokio::spawn(self.clone().look(terminal))),
             }

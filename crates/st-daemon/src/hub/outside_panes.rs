@@ -7,6 +7,8 @@ use std::ffi::OsStr;
 use st_core::listing::{Elsewhere, TmuxPane};
 use st_os::process;
 
+use super::outside_sessions::is_shared_daemon;
+
 /// By pid. A process stays in its pane for life, so each is looked up once.
 #[derive(Default)]
 pub struct OutsidePanes(RefCell<HashMap<u32, Option<TmuxPane>>>);
@@ -16,7 +18,8 @@ impl OutsidePanes {
         let mut known = self.0.borrow_mut();
         known.retain(|pid, _| elsewhere.iter().any(|other| other.pid == *pid));
         for other in elsewhere {
-            other.pane = known.entry(other.pid).or_insert_with(|| find(other.pid)).clone();
+            let look_up = || find(other.pid).filter(|_| !is_shared_daemon(other));
+            other.pane = known.entry(other.pid).or_insert_with(look_up).clone();
         }
     }
 }

@@ -193,7 +193,7 @@ fn is_still_true(announcement: &Announcement, knowledge: &Knowledge) -> bool {
     let agent = match &announcement.terminal {
         Some(terminal) => knowledge.agent(terminal),
         None => (knowledge.tracker.elsewhere().into_iter())
-            .find_map(|other| (Some(other.pid) == announcement.pid).then_some(other.agent)),
+            .find_map(|other| announcement.is_about(&other).then_some(other.agent)),
     };
     let Some(agent) = agent else { return matches!(announcement.news, News::LimitReset(_)) };
     match &announcement.news {

@@ -47,3 +47,51 @@ fn each_is_listed_once_and_the_one_on_screen_is_the_terminals() {
     desk.home.st(&["kill", &terminal.id]).ok();
     listed(None, &["claude", "codex"]);
 }
+
+#[test]
+fn codex_in_plain_panes_is_listed_with_its_own_directory_and_pane_until_it_ends() {
+    needs::programs(&["tmux"]);
+    let desk = Desk::with_hooks(&[Agent::CODEX]);
+    let home = &desk.home;
+    home.set_env("TMUX_TMPDIR", home.root().join("tmp"));
+    let tmux = |arguments: &[&str]| Ran::from(home.command("tmux").args(arguments), b"").ok();
+    let open = |directory: &str, task: &str| {
+        desk.provider.on(task, [Reply::shell("touch made")]);
+        let command = format!("mkdir -p {directory}; cd {directory}; codex '{task}'");
+        tmux(&["new", "-d", &command]);
+    };
+    let listed = |wanted: &[(&str, Option<&str>)]| {
+        home.wait_listing(&format!("{wanted:?}"), |listing| {
+            let mut found = Vec::from_iter(listing.elsewhere.iter().map(|other| {
+                let directory = other.cwd.as_deref().and_then(|cwd| cwd.rsplit('/').next());
+                (directory.unwrap_or_default(), other.pane.as_ref().map(|pane| pane.id.as_str()))
+            }));
+            found.sort_unstable();
+            let all_wait = listing.elsewhere.iter().all(|it| it.agent.state == State::Waiting);
+            (found == wanted && all_wait).then_some(())
+        });
+    };
+    let told = home.path().join("told");
+    home.st(&["notify", "add", "command", "--detail", "--", "sh", "-c", "cat >>~/told"]).ok();
+
+    // The first starts the daemon, which keeps its directory and its pane's variables.
+    open("api", "first job");
+    listed(&[("api", Some("%0"))]);
+    open("web", "second job");
+    listed(&[("api", Some("%0")), ("web", Some("%1"))]);
+    // Nothing says which of two in one directory has the new session.
+    open("web", "third job");
+    listed(&[("api", Some("%0")), ("web", None), ("web", Some("%1"))]);
+    st_testkit::wait_until("a notification for each", || {
+        let lines = std::fs::read_to_string(&told).unwrap_or_default();
+        let own = lines.lines().filter(|line| line.contains("is waiting"));
+        own.clone().count() == 3 && own.filter(|line| line.contains("api is")).count() <= 1
+    });
+
+    tmux(&["send-keys", "-t", "%0", "Escape"]);
+    home.wait_listing("the refusal", |listing| {
+        listing.elsewhere.iter().any(|it| it.agent.state == State::Idle).then_some(())
+    });
+    tmux(&["kill-pane", "-t", "%0"]);
+    listed(&[("web", None), ("web", Some("%1"))]);
+}
