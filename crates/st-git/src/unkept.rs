@@ -12,16 +12,21 @@ use crate::repo::{Repo, records, spelled};
 use crate::snapshot::PrivateIndex;
 use crate::status::{self, State};
 
+/// An ignored directory with more entries than this counts as lost.
+const MAX_COMPARED: usize = 2000;
+
 impl Repo {
-    /// What no snapshot of this working tree holds, each with the reason. An ignored file that
-    /// `other` has too, byte for byte, is not counted.
+    /// What no snapshot of this working tree holds, each with the reason. An ignored file or
+    /// directory that `other` has too, byte for byte, is not counted.
     pub fn beyond_snapshots(&self, other: &Path) -> Result<Vec<(String, &'static str)>> {
         let ask = [&status::ASK[..], &["--untracked-files=all", "--ignored=matching"]].concat();
         let listed = self.run(ask)?.bytes()?;
         let mut found = Vec::new();
         for (state, name) in status::parse(&listed).entries {
-            let path = path_from_bytes(name);
-            if state == State::Ignored && !are_copies(&self.top.join(&path), &other.join(&path)) {
+            // With its slash, a directory's name would be followed if it were a link.
+            let path = path_from_bytes(name.strip_suffix(b"/").unwrap_or(name));
+            let (own, mut allowance) = (self.top.join(&path), MAX_COMPARED);
+            if state == State::Ignored && !has_copy(&own, &other.join(&path), &mut allowance) {
                 found.push((spelled(name), "ignored by git"));
             }
         }
@@ -95,6 +100,21 @@ impl Repo {
 /// `None` for all but a regular file.
 fn file_size(path: &Path) -> Option<u64> {
     fs::symlink_metadata(path).ok().filter(|found| found.is_file()).map(|found| found.len())
+}
+
+/// Whether `other` has all that is at or below `own`. Each entry takes one from `allowance`.
+fn has_copy(own: &Path, other: &Path, allowance: &mut usize) -> bool {
+    let Some(rest) = allowance.checked_sub(1) else { return false };
+    *allowance = rest;
+    let is_dir = |path| fs::symlink_metadata(path).is_ok_and(|found| found.is_dir());
+    if !(is_dir(own) && is_dir(other)) {
+        return are_copies(own, other);
+    }
+    fs::read_dir(own).is_ok_and(|mut entries| {
+        entries.all(|entry| {
+            entry.is_ok_and(|it| has_copy(&it.path(), &other.join(it.file_name()), allowance))
+        })
+    })
 }
 
 fn are_copies(one: &Path, other: &Path) -> bool {

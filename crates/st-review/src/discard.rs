@@ -15,7 +15,7 @@ use crate::worktree::Worktree;
 /// All that a worktree holds.
 struct Holdings {
     losses: Losses,
-    /// Its head and its branch.
+    /// Its head, its branch, and the detached commits that it has left behind.
     tips: Vec<String>,
     tree: Option<String>,
     staged: Option<String>,
@@ -106,12 +106,16 @@ fn holdings(worktree: &Worktree, repository: &Repo, opened: Option<&Repo>) -> Re
         tips.extend(known.first().cloned());
     }
     let committed = repository.tree(tips.first().map(String::as_str))?;
+    // git keeps the index and the reflog of a directory that was deleted.
+    let own = opened.cloned().or_else(|| repository.with_index_of(&worktree.path));
+    let abandoned = own.iter().flat_map(Repo::abandoned_commits);
+    tips.extend(Vec::from_iter(abandoned.filter(|commit| !tips.contains(commit))));
     let (mut recoverable, mut for_good) = (Vec::new(), Vec::new());
     let commits = if tips.is_empty() { 0 } else { repository.count_commits(&tips, &known)? };
     if commits > 0 {
         recoverable.push(format!("{} not merged", counted(commits, "commit")));
     }
-    let (mut tree, mut staged) = (committed.clone(), None);
+    let mut tree = committed.clone();
     if let Some(repo) = opened {
         let snapshot = repo.snapshot().with_context(|| {
             let name = &worktree.name;
@@ -120,8 +124,6 @@ fn holdings(worktree: &Worktree, repository: &Repo, opened: Option<&Repo>) -> Re
         let changes = repo.changes(&committed, &snapshot.tree)?.into_iter();
         let changed: Vec<_> = changes.map(|change| (change.file.path, "not committed")).collect();
         recoverable.extend(listed(&changed));
-        staged = repo.staged_tree().filter(|it| *it != committed && *it != snapshot.tree);
-        recoverable.extend(staged.as_ref().map(|_| "what is staged".to_owned()));
         for_good = [snapshot.left_out, repo.beyond_snapshots(&worktree.repository)?].concat();
         let mut filtered = repo.lost_to_filters(&snapshot.tree, &worktree.repository);
         filtered.retain(|(path, _)| for_good.iter().all(|(listed, _)| listed != path));
@@ -130,6 +132,9 @@ fn holdings(worktree: &Worktree, repository: &Repo, opened: Option<&Repo>) -> Re
         for_good.sort_by_key(|(_, why)| !why.contains("repository"));
         tree = snapshot.tree;
     }
+    let staged = own.and_then(|repo| repo.staged_tree());
+    let staged = staged.filter(|staged| *staged != committed && *staged != tree);
+    recoverable.extend(staged.as_ref().map(|_| "what is staged".to_owned()));
     let id = sha256(format!("{} {for_good:?}", worktree.path.display()));
     let losses = Losses { recoverable, for_good: listed(&for_good), id };
     Ok(Holdings { losses, tree: (!tips.is_empty()).then_some(tree), tips, staged })

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use st_core::ids::TerminalId;
 use st_core::listing::Listing;
 use st_core::review::SubjectKind;
@@ -29,10 +29,20 @@ impl Subject {
     /// What a person means by `wanted`. A whole name goes before the start of a terminal's id.
     pub fn find(dirs: &Dirs, listing: &Listing, wanted: &str) -> Result<Self> {
         let terminal = Record::find(dirs, wanted);
-        if let Some(record) = terminal.as_ref().ok().filter(|record| record.answers_to(wanted)) {
-            return Self::of_terminal(dirs, listing, record);
-        }
         let (all, mut problems) = Worktree::all(dirs);
+        if let Some(record) = terminal.as_ref().ok().filter(|record| record.answers_to(wanted)) {
+            let subject = Self::of_terminal(dirs, listing, record)?;
+            let is_another = |it: &Worktree| {
+                it.name == wanted && !matches!(&subject, Self::Worktree(own) if own.name == wanted)
+            };
+            ensure!(
+                record.id.as_str() == wanted || !all.iter().any(is_another),
+                "{wanted} names both a worktree and a terminal that is not in it; give the \
+                 terminal's id, {0}, or free the name with st rename {0} NAME",
+                record.id
+            );
+            return Ok(subject);
+        }
         let first_terminal =
             |it: &&Worktree| it.terminal.as_ref().is_some_and(|id| id.as_str() == wanted);
         let named = all.iter().find(|it| it.name == wanted || it.name == slug(wanted));

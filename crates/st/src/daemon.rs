@@ -46,7 +46,9 @@ pub fn find_terminal(dirs: &Dirs, wanted: &str) -> Result<Record> {
 pub fn find_subject(dirs: &Dirs, listing: &Listing, wanted: &str) -> Result<Subject> {
     Subject::find(dirs, listing, wanted).or_else(|unknown| {
         let unknown = only_here(dirs, wanted).unwrap_or(unknown);
-        Subject::of_terminal(dirs, listing, &find_terminal(dirs, wanted).map_err(|_| unknown)?)
+        // A whole name has been tried, and was refused for a reason.
+        let by_start = find_terminal(dirs, wanted).ok().filter(|it| !it.answers_to(wanted));
+        Subject::of_terminal(dirs, listing, &by_start.ok_or(unknown)?)
     })
 }
 

@@ -121,3 +121,58 @@ fn what_has_moved_is_not_taken_for_deleted() {
     project.sh("git worktree move moved .st/worktrees/task; mkdir old; mv .git .st old");
     project.refused(&["discard", "task"], "its repository is no longer at");
 }
+
+#[test]
+fn what_only_the_worktrees_index_or_reflog_has_is_kept() {
+    let project = Project::new();
+    let detach = "git checkout -q --detach; echo kept >new; git add .; git commit -qm New
+                  git checkout -q -";
+    let cases = [
+        ("detached", detach, false, "1 commit not merged"),
+        ("detached-deleted", detach, true, "1 commit not merged"),
+        ("staged-deleted", "echo kept >new; git add new", true, "what is staged"),
+    ];
+    for (name, work, is_deleted, loss) in cases {
+        project.worktree(name);
+        project.sh_in(name, work);
+        if is_deleted {
+            project.sh(&format!("rm -r .st/worktrees/{name}"));
+        }
+        project.refused(&["discard", name], loss);
+        let kept = project.home.st(&["discard", name, "--force"]).ok();
+        let shown = project.sh(&format!("git gc -q --prune=now; git show {}^2:new", kept.trim()));
+        assert_eq!(shown, "kept");
+    }
+    project.worktree("looked");
+    project.sh_in("looked", "git checkout -q --detach main; git checkout -q -");
+    assert_eq!(project.home.st(&["discard", "looked"]).ok(), "");
+}
+
+#[test]
+fn an_ignored_directory_is_lost_only_if_the_checkout_lacks_some_of_it() {
+    let project = Project::new();
+    let fill = "mkdir -p build/deep; echo a >build/a; echo b >build/deep/b";
+    project.sh(fill);
+    project.worktree("task");
+    for change in ["echo c >build/deep/b", "echo c >build/deep/c"] {
+        project.sh_in("task", &format!("{fill}; {change}"));
+        project.refused(&["discard", "task"], "build/ (ignored");
+    }
+    project.sh("mv build own; ln -s .st/worktrees/task/build build");
+    project.refused(&["discard", "task"], "build/ (ignored");
+    project.sh("rm build; mv own build; rm .st/worktrees/task/build/deep/c");
+    assert_eq!(project.home.st(&["discard", "task"]).ok(), "");
+}
+
+#[test]
+fn a_terminal_does_not_hide_a_worktree_of_the_same_name() {
+    let project = Project::new();
+    project.home.st(&["kill", &project.worktree("task").id]).ok();
+    project.sh_in("task", "echo one >one");
+    let other = project.home.terminal_with(&["--name", "task"], &["cat"]);
+    for command in ["diff", "merge", "discard"] {
+        project.refused(&[command, "task"], "names both a worktree and a terminal");
+    }
+    project.home.st(&["rename", &other.id, "other"]).ok();
+    assert_eq!(project.files("task"), ["added one +1 -0"]);
+}
