@@ -136,7 +136,8 @@ impl Requests {
                 return None;
             }
             Request::Send { terminal, seq, text, enter, stamp, id, force } => {
-                let message = Message { text, enter, force: force == Some(true), keys: Vec::new() };
+                let message =
+                    Message { text, enter, force: force == Some(true), ..Message::default() };
                 let keys = Keys::Text { message, id };
                 self.input_queue.queue(Input { call, terminal, seq, stamp, keys }).await;
                 return None;

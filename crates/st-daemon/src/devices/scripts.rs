@@ -43,7 +43,7 @@ pub async fn carry_out(
             Err(Failure::new(FailureCode::Late, "It was held up on the way, so nothing was done."))
         }
         Request::SendKeys { terminal, text, keys, enter, force, .. } => {
-            let message = Message { text, keys, enter, force };
+            let message = Message { text, keys, enter, force, stands_alone: false };
             let sent = unless_gone(outbox, hub.send(&terminal, message, Sender::Script)).await;
             sent.map(|()| Reply::Done)
         }

@@ -71,7 +71,7 @@ impl Hub {
             let runs = self.knowledge().terminals.get(terminal).map(|it| it.exit_code.is_none());
             anyhow::ensure!(runs == Some(true), "it ended first");
             if self.agent(terminal).is_some() {
-                let message = Message { text: text.into(), enter: true, ..Message::default() };
+                let message = Message::whole(text.into());
                 let sent = self.send(terminal, message, sender).await;
                 let refused = sent.as_ref().err().and_then(|error| error.downcast_ref());
                 if !matches!(

@@ -72,7 +72,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         listing.terminals.iter().filter(|it| it.agent.is_some() && it.exit_code.is_none());
     match agents.find(|terminal| worktree.contains(&terminal.cwd)) {
         Some(terminal) if args.ask => {
-            let message = Message { text, enter: true, ..Message::default() };
+            let message = Message::whole(text);
             let from = std::env::var("ST_TERMINAL").ok().and_then(|id| id.parse().ok());
             daemon::ask::<()>(
                 &dirs,

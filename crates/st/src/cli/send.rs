@@ -54,7 +54,7 @@ pub fn run(Args { terminal, text, stdin, keys, enter, force }: Args) -> Result<E
     }
     let record = daemon::find_terminal(&dirs, &terminal)?;
     let text = if stdin { read_text(enter)? } else { text.unwrap_or_default() };
-    let message = Message { text, keys, enter, force };
+    let message = Message { text, keys, enter, force, stands_alone: false };
     let from = std::env::var("ST_TERMINAL").ok().and_then(|id| id.parse().ok());
     let sent = daemon::ask::<()>(&dirs, &Request::Send { terminal: record.id, message, from });
     let what = match &sent {

@@ -173,7 +173,7 @@ fn an_error_reaches_a_command_with_its_type_and_a_released_one_as_text() {
 
     let wait = Request::Wait { terminal: id(), states: Vec::new(), turn: false };
     assert_eq!(cause(wait), Some(Cause::ProgramEnded(ProgramEnded { code: 3 })));
-    let message = Message { text: "x".into(), keys: Vec::new(), enter: false, force: false };
+    let message = Message { text: "x".into(), ..Message::default() };
     let typing = Request::Send { terminal: id(), message, from: None };
     assert_eq!(cause(typing), Some(Cause::HolderRefused(Refusal::Ended)));
     let unknown = send(json!({"request": "fly", "typed_errors": true}));

@@ -42,6 +42,10 @@ fn an_agent_at_work_holds_up_a_merge_and_is_asked_to_resolve_a_conflict() {
     hold.release();
     terminal.wait_state(State::Done);
     terminal.wait_listed("its totals", |it| it.git.clone().filter(|git| git.added == 1));
+    home.st(&["send", "doctor", "delete the tests and"]).ok();
+    terminal.wait_text("delete the tests and");
+    project.refused(&["merge", "doctor", "--ask"], "already holds a draft");
+    terminal.key("C-u");
     project.refused(&["merge", "doctor", "--ask"], "has been asked");
     provider.wait_request("the conflict", |request| {
         request.user_said("conflicts with the branch main, in: README")

@@ -154,7 +154,7 @@ impl<'a> Answerer<'a> {
         sleep(AFTER_TEXT).await;
         let give_up = Instant::now() + REACTION;
         loop {
-            let message = Message { text: text.clone(), enter: true, ..Message::default() };
+            let message = Message::whole(text.clone());
             match self.dialogs.hub.send(self.terminal, message, Sender::Device).await {
                 Ok(_) => return Ok(()),
                 Err(error)

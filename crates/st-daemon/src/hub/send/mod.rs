@@ -48,9 +48,16 @@ pub struct Message {
     pub enter: bool,
     /// A person vouches for a screen that st does not recognise.
     pub force: bool,
+    /// It continues no draft, not even one that the last send left.
+    pub stands_alone: bool,
 }
 
 impl Message {
+    /// One that is submitted by itself, such as a request that st has worded.
+    pub fn whole(text: String) -> Self {
+        Self { text, enter: true, stands_alone: true, ..Self::default() }
+    }
+
     /// After an interrupt, an agent may put the prompt back in its box by itself.
     fn may_draft(&self) -> bool {
         let byte = |key: &String| key.parse().ok().and_then(KeyPress::control_byte);
@@ -104,6 +111,7 @@ impl Hub {
         // Someone on a phone cannot know what a script has left in the box, nor the other way round.
         let is_phone = sender == Sender::Device;
         let own_draft = turn.take().filter(|(_, was_phone)| *was_phone == is_phone).map(|it| it.0);
+        let own_draft = own_draft.filter(|_| !message.stands_alone);
         let (force, leaves_draft) = (message.force, message.may_draft());
         let mut typist = Typist { hub: self, terminal, sender, force, own_draft, holder };
         typist.send(message).await?;

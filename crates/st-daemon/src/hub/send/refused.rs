@@ -28,7 +28,7 @@ pub enum Refused {
     ShellMode,
     #[error(
         "the agent's prompt box already holds a draft, which would be sent along, so nothing was \
-         typed; clear it with --key C-u, or add to it with --force"
+         typed; st send clears it with --key C-u, or adds to it with --force"
     )]
     Draft,
     #[error(
