@@ -11,11 +11,22 @@ use st_os::stored::Stored;
 use st_sandbox::stop::Found;
 use st_sandbox::wait;
 
+use crate::observe::hook_log;
 use crate::status::{Cause, Launch, Receipt, Status};
 use crate::store::RunDir;
 
 /// How long a controller gets to write its last records.
 const SETTLE_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// Claude Code writes a reply to its transcript about a tenth of a second after it ends the turn.
+const WRITING_TIME: Duration = Duration::from_secs(1);
+
+/// Returns at once unless a turn has only just ended. To kill the agent then would lose its reply.
+pub fn await_last_reply(run: &RunDir) {
+    if let Some(passed) = hook_log::since_turn_ended(&run.hooks()) {
+        std::thread::sleep(WRITING_TIME.saturating_sub(passed));
+    }
+}
 
 /// Stops the run, or returns the receipt that it has. An unconfirmed stop is tried afresh.
 pub fn stop(run: &RunDir) -> Result<Receipt> {

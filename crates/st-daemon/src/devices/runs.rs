@@ -30,7 +30,11 @@ pub async fn stop(hub: &Hub, id: &str) -> DeviceResult {
     match open(hub, id)? {
         #[cfg(unix)]
         Gated::Run(run) => {
-            let receipt = spawn_blocking(move || st_run::stop::stop(&run)).await??;
+            let receipt = spawn_blocking(move || {
+                st_run::stop::await_last_reply(&run);
+                st_run::stop::stop(&run)
+            });
+            let receipt = receipt.await??;
             Ok(Reply::RunStopped { stop: (&receipt).into() })
         }
         Gated::Budget(_) => {

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -81,17 +82,27 @@ impl HookEvent {
     }
 }
 
-/// The last `most` sessions that the root's events have named, latest first.
-pub(crate) fn sessions(log: &Path, most: usize) -> Vec<String> {
+/// The root's events, latest first.
+fn roots_events(log: &Path) -> Vec<Identity> {
     let text = st_os::files::read_bounded(log, MAX_BYTES).unwrap_or_default();
     let records = text.rsplit(|&byte| byte == b'\n').map(serde_json::from_slice::<Record>);
+    let events = records.filter_map(|record| Some(record.ok()?.event?.identity));
+    events.filter(|event| event.agent_id.is_none()).collect()
+}
+
+/// The age of the log, if the root's last event in it is the end of a turn.
+pub(crate) fn since_turn_ended(log: &Path) -> Option<Duration> {
+    let age = log.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default();
+    roots_events(log).first()?.hook_event_name.starts_with("Stop").then_some(age)
+}
+
+/// The last `most` sessions that the root's events have named, latest first.
+pub(crate) fn sessions(log: &Path, most: usize) -> Vec<String> {
     let mut sessions = Vec::new();
-    for Identity { hook_event_name, session_id, agent_id, .. } in
-        records.filter_map(|record| Some(record.ok()?.event?.identity))
-    {
+    for Identity { hook_event_name, session_id, .. } in roots_events(log) {
         // One that has only begun or ended has no conversation to go on with.
-        let is_roots = agent_id.is_none() && !hook_event_name.starts_with("Session");
-        if is_roots && sessions.len() < most && !sessions.contains(&session_id) {
+        let has_begun = !hook_event_name.starts_with("Session");
+        if has_begun && sessions.len() < most && !sessions.contains(&session_id) {
             sessions.push(session_id);
         }
     }

@@ -58,6 +58,10 @@ fn end_or_forget(dirs: &Dirs, wanted: &str) -> Result<()> {
 
 pub fn end(dirs: &Dirs, record: &Record) -> Result<()> {
     st_daemon::hub::forget_what_it_resumes(dirs, record);
+    #[cfg(unix)]
+    if let Some(Ok(run)) = record.run_id.as_ref().map(|id| st_run::store::RunDir::open(dirs, id)) {
+        st_run::stop::await_last_reply(&run);
+    }
     let kill = || Client::connect(dirs, &record.id)?.kill();
     if !process::tree(record.program).iter().any(Tracker::may_share_a_daemon) {
         kill()?;

@@ -16,6 +16,25 @@ fn wait_for_transcript(run: &Run) {
 }
 
 #[test]
+fn a_stop_straight_after_a_turn_keeps_its_reply() {
+    let site = Site::new();
+    let run = site.plan(&["--name", "quick", "--prompt", "task 0"]);
+    for (turn, ending) in [&["run", "stop"][..], &["kill"], &["run", "stop"]].iter().enumerate() {
+        let (task, reply) = (format!("task {turn}"), format!("Reply {turn}."));
+        site.provider.on(&task, [Reply::shell("true"), Reply::text(&reply)]);
+        if turn == 0 {
+            run.try_start().ok()
+        } else {
+            run.st("resume", &["-d", &task]).ok()
+        };
+        assert_eq!(site.home.st(&["wait", "quick", "--turn"]).ok(), "done\n");
+        site.home.st(&[ending, &["quick"][..]].concat()).ok();
+        run.st("stop", &[]).ok();
+        assert_eq!(site.home.st(&["reply", &run.id]).ok().trim(), reply);
+    }
+}
+
+#[test]
 fn a_stopped_run_goes_on_with_its_conversation_work_and_ledger_in_a_fresh_home() {
     let site = Site::new();
     let leave = "echo one >work; echo 'echo planted' >~/.bashrc; echo x >/tmp/note; \

@@ -10,7 +10,9 @@ use super::{Target, print, status};
 use crate::output::print_json;
 
 pub fn run(target: Target) -> Result<ExitCode> {
-    let receipt = stop::stop(&target.open()?)?;
+    let run = target.open()?;
+    stop::await_last_reply(&run);
+    let receipt = stop::stop(&run)?;
     match target.json {
         true => print_json(&receipt)?,
         false => print(&receipt)?,
