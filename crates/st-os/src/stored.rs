@@ -40,6 +40,9 @@ pub trait Stored: Serialize + DeserializeOwned {
         const { assert!(Self::MIGRATIONS.len() + 1 == Self::VERSION as usize) };
         let damaged =
             || format!("{} is damaged; repair it, or move it away to start afresh", path.display());
+        // People write some of these, such as prices, with editors that add a byte order mark.
+        let text = str::from_utf8(bytes).context("it is not UTF-8").with_context(damaged)?;
+        let bytes = text.trim_start_matches('\u{feff}').as_bytes();
         let version = version_unless_newer(bytes, path, Self::VERSION)?.unwrap_or(1);
         if version == Self::VERSION {
             return serde_json::from_slice(bytes).with_context(damaged);
@@ -111,6 +114,15 @@ mod tests {
 
     impl Stored for Sample {
         const VERSION: u32 = 1;
+    }
+
+    #[test]
+    fn a_byte_order_mark_is_passed_over_and_another_encoding_is_named() {
+        let (text, path) =
+            ("\u{feff}{\"version\": 1,\r\n\"name\": \"é\"}\r\n", Path::new("a.json"));
+        assert_eq!(Sample::parse(text.as_bytes(), path).unwrap().name, "é");
+        let wide = Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
+        assert!(format!("{:#}", Sample::parse(&wide, path).unwrap_err()).contains("not UTF-8"));
     }
 
     #[test]
