@@ -123,9 +123,9 @@ impl Meter {
                 Session::new(Account { agent, directory: run.into() }, String::new())
             }
             Place::Directory(directory) => {
-                let (account, id) = (Account { agent, directory: directory.into() }, id?);
+                let account = Account { agent, directory: directory.into() };
                 account.remember(&self.dirs).unwrap_or_else(|error| tracing::warn!("{error:#}"));
-                Session::new(account, id)
+                Session::new(account, id?)
             }
         };
         Some(Followed { source, session, searched: None, has_failed: false })
