@@ -110,6 +110,14 @@ fn a_projects_file_only_lowers_limits_until_that_very_text_is_approved() {
 }
 
 #[test]
+fn a_mistyped_limit_in_a_projects_file_is_named_before_any_approval() {
+    let site = Site::new();
+    site.commit(".st.toml", "[profiles.default]\nmax_ust = 2\n");
+    let message = try_plan(&site, &[]).fails(1);
+    assert!(message.contains(".st.toml, line 2: max_ust: it is not a flag"), "{message}");
+}
+
+#[test]
 fn an_approved_path_cannot_be_turned_into_a_link() {
     let site = Site::new();
     let text = "[profiles.default]\nmount = ['data/sub:/data']\n";

@@ -174,7 +174,7 @@ impl Stack {
                 Ok((flag, Some(values))) if is_trusted || self.is_lower(&flag, &values) => {
                     layer.insert(flag, values);
                 }
-                _ if !is_trusted => self.held_back.push(setting.key.clone()),
+                Ok(_) if !is_trusted => self.held_back.push(setting.key.clone()),
                 Ok((flag, _)) => drop(self.flags.remove(&flag)),
                 Err(error) => return Err(error),
             }
