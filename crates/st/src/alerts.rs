@@ -37,6 +37,7 @@ impl Alerts {
         let (unsent, shown) = (Mailbox::new()?, Arc::default());
         let (dirs, in_view, window) = (dirs.clone(), Arc::clone(&shown), unsent.clone());
         std::thread::Builder::new().spawn(move || {
+            st_os::signal::leave_to_main_thread();
             loop {
                 let _ = pass_on(&dirs, &in_view, &window);
                 std::thread::sleep(RETRY);

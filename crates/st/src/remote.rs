@@ -20,7 +20,9 @@ pub const BEAT: Duration = Duration::from_secs(2);
 /// Connections run here, beside a command's own thread.
 pub fn runtime() -> &'static Runtime {
     static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
-        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build();
+        let runtime = (Builder::new_multi_thread().worker_threads(1).enable_all())
+            .on_thread_start(st_os::signal::leave_to_main_thread)
+            .build();
         runtime.unwrap_or_else(|error| {
             crate::output::say(format_args!("st: cannot start a thread: {error}"));
             std::process::exit(1)

@@ -226,3 +226,26 @@ fn it_fits_any_window_needs_no_colour_and_leaves_the_terminal_as_it_was() {
         wait_until("the window to be as it was", || state(&window) == before);
     }
 }
+
+/// Otherwise `fg` could detach, and `kill %1` do nothing, whenever a helper thread woke first.
+#[test]
+fn only_its_main_thread_takes_signals_and_a_daemon_that_it_starts_takes_all() {
+    let blocked = |status: std::path::PathBuf| {
+        let text = std::fs::read_to_string(status).ok()?;
+        u64::from_str_radix(text.split("SigBlk:\t").nth(1)?.lines().next()?, 16).ok()
+    };
+    let home = home();
+    let window = top(&home);
+    window.wait_text("No terminals");
+    let (pid, term_and_cont) = (window.pid(), 1 << 14 | 1 << 17);
+    wait_until("its helpers to block them", || {
+        let threads = std::fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
+        let masks = Vec::from_iter(threads.filter_map(|it| blocked(it.path().join("status"))));
+        let takers = masks.iter().filter(|mask| *mask & term_and_cont != term_and_cont);
+        masks.len() > 1 && takers.count() == 1
+    });
+    let daemon = st_daemon::instance::running_process(&home.dirs()).unwrap();
+    wait_until("the daemon to block none", || {
+        blocked(format!("/proc/{}/status", daemon.pid).into()) == Some(0)
+    });
+}

@@ -33,6 +33,26 @@ impl Signal {
     }
 }
 
+/// For a helper thread. A signal that it took could raise its flag long after the main thread had
+/// gone on without it, since a stopped process gives a signal to whichever thread wakes first.
+pub fn leave_to_main_thread() {
+    use Signal as S;
+    set_blocked(&[S::CONT, S::HUP, S::INT, S::QUIT, S::TERM, S::TSTP, S::WINCH]);
+}
+
+/// For this thread, and what it starts. Safe to call between `fork` and `exec`.
+pub(super) fn set_blocked(signals: &[Signal]) {
+    // SAFETY: the set is live, and is emptied before it is used.
+    unsafe {
+        let mut set: libc::sigset_t = std::mem::zeroed();
+        libc::sigemptyset(&mut set);
+        for signal in signals {
+            libc::sigaddset(&mut set, signal.number());
+        }
+        libc::pthread_sigmask(libc::SIG_SETMASK, &set, std::ptr::null_mut());
+    }
+}
+
 impl Flag {
     pub fn raised_by(signals: &[Signal]) -> io::Result<Self> {
         let flag = Self::default();

@@ -19,11 +19,15 @@ pub fn detached_self() -> io::Result<Command> {
         .stdout(Stdio::null())
         .stderr(Stdio::null());
     stop_passing_on_descriptors();
-    // SAFETY: `fork`, `_exit` and `setsid` are async-signal-safe, and nothing else runs here.
+    // SAFETY: `fork`, `_exit`, `setsid` and setting a mask are async-signal-safe, and nothing else runs here.
     unsafe {
         command.pre_exec(|| match libc::fork() {
             -1 => Err(io::Error::last_os_error()),
-            0 => Ok(rustix::process::setsid().map(drop)?),
+            0 => {
+                // The thread that starts it may have blocked some.
+                super::signal::set_blocked(&[]);
+                Ok(rustix::process::setsid().map(drop)?)
+            }
             _ => libc::_exit(0),
         })
     };

@@ -141,6 +141,9 @@ impl Flag {
     }
 }
 
+/// Here a console's events always come on a thread of their own, and no process is stopped.
+pub fn leave_to_main_thread() {}
+
 /// Turns readable after a signal. Flags that were made before it are raised by then.
 pub struct Wakeup(Doorbell);
 

@@ -4,7 +4,7 @@ use rustix::termios::{Action, LocalModes, tcflow, tcgetattr};
 use st_os::job::Job;
 use st_os::process;
 use st_os::signal::Signal;
-use st_testkit::{Pty, wait_until};
+use st_testkit::{Pty, wait_for, wait_until};
 
 use super::MODE;
 use crate::support::{
@@ -19,7 +19,7 @@ fn is_stopped(pid: u32) -> bool {
 
 fn wait_raw(window: &Pty) {
     let is_raw = || !tcgetattr(window.master()).unwrap().local_modes.contains(LocalModes::ISIG);
-    wait_until("the window to be lent", is_raw);
+    wait_for("the window to be lent", || is_raw().then_some(()).ok_or_else(|| window.screen()));
 }
 
 #[test]
@@ -45,7 +45,8 @@ fn keys_reach_only_the_shell_that_they_were_typed_at_while_attach_is_stopped() {
         }
         window.send("\r");
         wait_file(&home, "outer", &format!("the quick brown fox {round}\n"));
-        window.send(if round == 2 { "bg; fg\r" } else { "fg\r" });
+        // In the background it stops again. An `fg` before the shell has seen that continues nothing.
+        window.send(if round == 2 { "bg; wait %1; fg\r" } else { "fg\r" });
         wait_raw(&window);
         inside += &format!("inside {round}.");
         window.send(format!("inside {round}."));
