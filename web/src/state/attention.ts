@@ -33,6 +33,7 @@ function isAnswered(notification: Notification): boolean {
   const machine = machineById(id);
   if (kind !== 'waiting' || !machine?.live) return false;
   if (terminal) return machine.terminal(terminal)?.agent?.state !== 'waiting';
-  const isAbout = ({ pid, agent }: Elsewhere) => [`${id}/pid-${pid}`, `${id}/session-${agent.session_id}`].includes(notification.tag);
+  const isAbout = ({ pid, agent }: Elsewhere) =>
+    [`${id}/pid-${pid}`, `${id}/session-${agent.session_id}`].includes(notification.tag);
   return !machine.listing?.elsewhere.some((other) => isAbout(other) && isWaiting(other));
 }
