@@ -1,6 +1,6 @@
 //! Where a session of Codex's shared daemon works, when no st terminal shows it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use st_core::agent::AgentKind;
@@ -39,30 +39,36 @@ impl Hub {
         };
         let Ok(Ok(directory)) = tokio::time::timeout(ANSWER_TIMEOUT, ask).await else { return };
         tokio::task::spawn_blocking(move || {
-            let nearby = was_prompted.then(|| clients(daemon, &socket, Path::new(&directory)));
-            let nearby = nearby.unwrap_or_default();
+            let mut nearby = if was_prompted { clients(daemon, &socket) } else { Vec::new() };
+            // One that resumed the session works in the session's directory, wherever it was started.
+            let place = st_os::files::canonical(Path::new(&directory)).ok();
+            nearby.retain(|it| {
+                it.argv.contains(&session) || place.is_some() && directory_of(it) == place
+            });
             self.observe(Observation::SessionFound { session, directory, nearby }, clock::now());
         });
     }
 }
 
-/// The programs that use this daemon and may be working in `directory`, parents first.
-fn clients(daemon: ProcessId, socket: &Path, directory: &Path) -> Vec<Process> {
-    let mut found = Vec::new();
-    for program in job::all_pids().into_iter().filter_map(with_argv) {
-        if Tracker::may_share_a_daemon(&program)
-            && (process::cwd(program.id.pid).is_some_and(|cwd| cwd == directory)
-                || program.argv.iter().any(|word| may_name_another_directory(word)))
+/// The programs that use this daemon, parents first.
+fn clients(daemon: ProcessId, socket: &Path) -> Vec<Process> {
+    let mut found = Vec::from_iter(job::all_pids().into_iter().filter_map(with_argv));
+    found.retain(|program| {
+        Tracker::may_share_a_daemon(program)
             && socket_of(program.id).is_some_and(|its| its == socket)
             && process::ancestry(program.id.pid).iter().all(|above| above.id != daemon)
-        {
-            found.push(program);
-        }
-    }
+    });
     found.sort_by_key(|program| (program.id.start, program.id.pid));
     found
 }
 
-fn may_name_another_directory(word: &str) -> bool {
-    word.starts_with("-C") || word.starts_with("--cd") || matches!(word, "resume" | "fork")
+/// Codex does not move to the directory that `-C` names.
+fn directory_of(program: &Process) -> Option<PathBuf> {
+    let mut words = program.argv.iter().map(String::as_str).take_while(|word| *word != "--");
+    let flag = words.find_map(|word| word.strip_prefix("--cd").or(word.strip_prefix("-C")));
+    let named = match flag {
+        Some("") => words.next()?,
+        joined => joined.unwrap_or_default().trim_start_matches('='),
+    };
+    st_os::files::canonical(process::cwd(program.id.pid)?.join(named)).ok()
 }

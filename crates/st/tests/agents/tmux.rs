@@ -57,7 +57,8 @@ fn codex_in_plain_panes_is_listed_with_its_own_directory_and_pane_until_it_ends(
     let tmux = |arguments: &[&str]| Ran::from(home.command("tmux").args(arguments), b"").ok();
     let open = |directory: &str, task: &str| {
         desk.provider.on(task, [Reply::shell("touch made")]);
-        let command = format!("mkdir -p {directory}; cd {directory}; codex '{task}'");
+        let start = if directory == "api" { "codex -C api" } else { "cd web; codex" };
+        let command = format!("mkdir -p {directory}; {start} '{task}'");
         tmux(&["new", "-d", &command]);
     };
     let listed = |wanted: &[(&str, Option<&str>)]| {
