@@ -59,8 +59,7 @@ impl Repo {
         if ever.is_empty() {
             return Ok(Vec::new());
         }
-        let ask = ["diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=d"];
-        let kept = self.run([&ask[..], &[base, tree, "--"]].concat())?.bytes()?;
+        let kept = self.run(["ls-tree", "-r", "-z", "--name-only", tree])?.bytes()?;
         let (ever, kept) = (BTreeSet::from_iter(records(&ever)), records(&kept).collect());
         Ok(ever.difference(&kept).map(|path| spelled(path)).collect())
     }

@@ -8,6 +8,7 @@ pub mod clone;
 mod command;
 pub mod diff;
 pub mod hunks;
+mod leftovers;
 mod limited;
 pub mod merge;
 mod repo;

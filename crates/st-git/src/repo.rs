@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -63,20 +63,6 @@ impl Repo {
             variables: Vec::new(),
             patience: LOOKING,
         }
-    }
-
-    /// The same, with the index of its working tree at `path`, whose directory may have gone.
-    pub fn with_index_of(&self, path: &Path) -> Option<Self> {
-        let all = self.top.join(self.text(["rev-parse", "--git-path", "worktrees"]).ok()?);
-        let is_its = |dir: &PathBuf| {
-            let named = fs::read_to_string(dir.join("gitdir")).unwrap_or_default();
-            // git may have been set to write it relative to this directory.
-            let down = Path::new(named.trim_end()).components();
-            let down: PathBuf = down.skip_while(|part| *part == Component::ParentDir).collect();
-            !named.is_empty() && path.join(".git").ends_with(down)
-        };
-        let git_dir = fs::read_dir(all).ok()?.flatten().map(|entry| entry.path()).find(is_its)?;
-        Some(Self { git_dir, ..self.clone() })
     }
 
     /// The same, with new objects going to `store`. All that it could read, it still can.

@@ -49,10 +49,6 @@ impl Repo {
             let has_own = self.top.join(path_from_bytes(dir)).join(".git").exists();
             found.extend(has_own.then(|| (spelled(dir), "a repository of its own")));
         }
-        // A submodule's commits stay here after its directory has been emptied.
-        if self.git_dir.join("modules").exists() {
-            found.push(("the submodules' histories".into(), "kept with this worktree"));
-        }
         Ok(found)
     }
 
@@ -106,8 +102,7 @@ fn file_size(path: &Path) -> Option<u64> {
 fn has_copy(own: &Path, other: &Path, allowance: &mut usize) -> bool {
     let Some(rest) = allowance.checked_sub(1) else { return false };
     *allowance = rest;
-    let is_dir = |path| fs::symlink_metadata(path).is_ok_and(|found| found.is_dir());
-    if !(is_dir(own) && is_dir(other)) {
+    if own.is_symlink() || other.is_symlink() || !own.is_dir() {
         return are_copies(own, other);
     }
     fs::read_dir(own).is_ok_and(|mut entries| {

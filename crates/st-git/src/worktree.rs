@@ -1,6 +1,5 @@
 //! Adding a worktree, and removing one after saving what it holds.
 
-use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::Write;
@@ -109,24 +108,6 @@ impl Repo {
     /// What is staged, unless a conflict keeps that from being a tree.
     pub fn staged_tree(&self) -> Option<String> {
         PrivateIndex::of(self).ok()?.tree().ok()
-    }
-
-    /// The detached commits that this worktree has moved away from, which no ref leads to. Only its
-    /// own reflog has them.
-    pub fn abandoned_commits(&self) -> Vec<String> {
-        let name = self.git_dir.file_name().unwrap_or_default().display();
-        let head = format!("worktrees/{name}/HEAD");
-        let log = self.text(["log", "-g", "--no-show-signature", "--format=%gs", &head, "--"]);
-        let log = log.unwrap_or_default();
-        let left = log.lines().filter_map(|line| {
-            let (from, _) = line.strip_prefix("checkout: moving from ")?.split_once(' ')?;
-            (from.len() >= 40 && from.bytes().all(|it| it.is_ascii_hexdigit())).then_some(from)
-        });
-        let is_abandoned = |commit: &&str| {
-            self.text(["for-each-ref", "--count=1", "--contains", commit])
-                .is_ok_and(|holders| holders.is_empty())
-        };
-        BTreeSet::from_iter(left).into_iter().filter(is_abandoned).map(str::to_owned).collect()
     }
 
     /// Makes the new `reference` a commit of `tree`, whose parents are `tips` and one for `staged`.

@@ -15,7 +15,7 @@ use crate::worktree::Worktree;
 /// All that a worktree holds.
 struct Holdings {
     losses: Losses,
-    /// Its head, its branch, and the detached commits that it has left behind.
+    /// Its head, its branch, and the commits that only its own records lead to.
     tips: Vec<String>,
     tree: Option<String>,
     staged: Option<String>,
@@ -107,9 +107,10 @@ fn holdings(worktree: &Worktree, repository: &Repo, opened: Option<&Repo>) -> Re
     }
     let committed = repository.tree(tips.first().map(String::as_str))?;
     // git keeps the index and the reflog of a directory that was deleted.
-    let own = opened.cloned().or_else(|| repository.with_index_of(&worktree.path));
-    let abandoned = own.iter().flat_map(Repo::abandoned_commits);
-    tips.extend(Vec::from_iter(abandoned.filter(|commit| !tips.contains(commit))));
+    let own = opened.cloned().or_else(|| repository.with_records_of(&worktree.path));
+    let mut stray = own.as_ref().map(Repo::stray_commits).transpose()?.unwrap_or_default();
+    stray.retain(|commit| !tips.contains(commit));
+    tips.extend(stray);
     let (mut recoverable, mut for_good) = (Vec::new(), Vec::new());
     let commits = if tips.is_empty() { 0 } else { repository.count_commits(&tips, &known)? };
     if commits > 0 {
@@ -128,10 +129,13 @@ fn holdings(worktree: &Worktree, repository: &Repo, opened: Option<&Repo>) -> Re
         let mut filtered = repo.lost_to_filters(&snapshot.tree, &worktree.repository);
         filtered.retain(|(path, _)| for_good.iter().all(|(listed, _)| listed != path));
         for_good.extend(filtered);
-        // A repository is the worst thing to lose, so it is never among those only counted.
-        for_good.sort_by_key(|(_, why)| !why.contains("repository"));
         tree = snapshot.tree;
     }
+    if own.as_ref().is_some_and(Repo::has_submodule_histories) {
+        for_good.push(("the submodules' histories".into(), "kept with this worktree"));
+    }
+    // A repository is the worst thing to lose, so it is never among those only counted.
+    for_good.sort_by_key(|(_, why)| !why.contains("repository"));
     let staged = own.and_then(|repo| repo.staged_tree());
     let staged = staged.filter(|staged| *staged != committed && *staged != tree);
     recoverable.extend(staged.as_ref().map(|_| "what is staged".to_owned()));

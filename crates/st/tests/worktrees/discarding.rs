@@ -123,29 +123,63 @@ fn what_has_moved_is_not_taken_for_deleted() {
 }
 
 #[test]
-fn what_only_the_worktrees_index_or_reflog_has_is_kept() {
+fn what_only_the_worktrees_own_records_have_is_kept() {
     let project = Project::new();
-    let detach = "git checkout -q --detach; echo kept >new; git add .; git commit -qm New
-                  git checkout -q -";
+    project.sh("git switch -qc side; echo side >numbers; git commit -qam Side; git switch -q -");
+    let (edit, detach) = ("echo kept >README", "git checkout -q --detach");
+    let detached = format!("{detach}; {edit}; git commit -qam New");
+    let clash = format!("echo own >numbers; git commit -qam Own; {edit}");
     let cases = [
-        ("detached", detach, false, "1 commit not merged"),
-        ("detached-deleted", detach, true, "1 commit not merged"),
-        ("staged-deleted", "echo kept >new; git add new", true, "what is staged"),
+        format!("{detached}; git checkout -q -"),
+        format!("{detached}; git rebase -q main st/$(basename $PWD)"),
+        format!("{edit}; git add README; git show HEAD:README >README"),
+        format!("{edit}; GIT_SEQUENCE_EDITOR='echo break >' git rebase -qi --autostash HEAD"),
+        format!("{clash}; ! git rebase -q --autostash side"),
+        format!("{clash}; ! git merge -q --autostash side"),
     ];
-    for (name, work, is_deleted, loss) in cases {
-        project.worktree(name);
-        project.sh_in(name, work);
-        if is_deleted {
-            project.sh(&format!("rm -r .st/worktrees/{name}"));
+    for (number, work) in cases.iter().enumerate() {
+        for is_deleted in [false, true] {
+            let name = &format!("task-{number}-{is_deleted}");
+            project.worktree(name);
+            project.sh_in(name, work);
+            if is_deleted {
+                project.sh(&format!("rm -r .st/worktrees/{name}"));
+            }
+            project.refused(&["discard", name], "Kept under a ref");
+            let kept = project.home.st(&["discard", name, "--force"]).ok();
+            let kept = kept.trim();
+            let shown = project.sh(&format!(
+                "git gc -q --prune=now
+                 for parent in $(git rev-parse {kept}^@); do git show $parent:README; done
+                 git update-ref -d {kept}"
+            ));
+            assert!(shown.contains("kept"), "{work}: {shown}");
         }
-        project.refused(&["discard", name], loss);
-        let kept = project.home.st(&["discard", name, "--force"]).ok();
-        let shown = project.sh(&format!("git gc -q --prune=now; git show {}^2:new", kept.trim()));
-        assert_eq!(shown, "kept");
     }
-    project.worktree("looked");
-    project.sh_in("looked", "git checkout -q --detach main; git checkout -q -");
-    assert_eq!(project.home.st(&["discard", "looked"]).ok(), "");
+}
+
+#[test]
+fn what_was_amended_rebased_or_only_looked_at_is_no_loss() {
+    let project = Project::new();
+    project.worktree("task");
+    project.sh("echo more >>README; git commit -qam More");
+    project.sh_in(
+        "task",
+        "git checkout -q --detach main; git checkout -q -; mkdir -p build/empty
+         echo one >one; git add .; git commit -qm One; git commit -q --amend -m Uno; git rebase -q main",
+    );
+    project.home.st(&["merge", "task", "--squash"]).ok();
+    assert_eq!(project.home.st(&["discard", "task"]).ok(), "");
+}
+
+#[test]
+fn the_submodules_of_a_deleted_worktree_are_named() {
+    let project = Project::new();
+    project.sh("git config --global protocol.file.allow always; git clone -q . ~/library
+         git submodule -q add ~/library library; git commit -qm Library");
+    project.worktree("task");
+    project.sh_in("task", "git submodule -q update --init; rm -rf $PWD");
+    project.refused(&["discard", "task"], "the submodules' histories");
 }
 
 #[test]

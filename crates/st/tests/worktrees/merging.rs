@@ -152,6 +152,16 @@ fn work_whose_merge_was_undone_is_unmerged_again() {
 }
 
 #[test]
+fn a_file_that_was_squashed_and_then_merged_back_is_not_called_removed() {
+    let project = Project::new();
+    project.worktree("task");
+    project.sh_in("task", "echo 1 >one; git add .; git commit -qm One");
+    project.home.st(&["merge", "task", "--squash"]).ok();
+    project.sh_in("task", "git merge -q --no-edit main");
+    assert_eq!(project.diff("task")["notes"], serde_json::json!([]));
+}
+
+#[test]
 fn a_file_that_only_the_commits_have_is_named_before_it_is_merged() {
     let project = Project::new();
     project.worktree("task");
