@@ -4,6 +4,7 @@
 
 pub mod agent;
 pub mod agents;
+pub mod arguments;
 mod bounded;
 pub mod conversation;
 pub mod dialog;

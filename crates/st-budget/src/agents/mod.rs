@@ -16,6 +16,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 use st_core::agent::AgentKind::{Claude, Codex, Copilot, Gemini, Kimi, Opencode, Pi, Qwen};
+use st_core::arguments;
 use st_gate::Route;
 use st_os::dirs::{HOME_VARIABLE, system_directory};
 use st_term::environment::Environment;
@@ -92,10 +93,12 @@ impl Launch<'_> {
         })
     }
 
-    /// Its arguments before any `--`, each with its place in the command.
+    fn words(&self) -> impl Iterator<Item = String> {
+        self.command.iter().map(|word| word.to_string_lossy().into_owned())
+    }
+
     fn options(&self) -> impl Iterator<Item = (usize, String)> {
-        let words = self.command.iter().map(|word| word.to_string_lossy().into_owned());
-        words.enumerate().skip(1).take_while(|(_, word)| word != "--")
+        arguments::options(self.words())
     }
 
     /// The first of these flags or commands that it is given.
@@ -107,18 +110,7 @@ impl Launch<'_> {
 
     /// Each value of a flag, with the place after it.
     fn values(&self, long: &str, short: Option<&str>) -> Vec<(usize, String)> {
-        let (mut options, mut values) = (self.options(), Vec::new());
-        while let Some((at, word)) = options.next() {
-            let joined = word.strip_prefix(long).and_then(|rest| rest.strip_prefix('='));
-            let joined =
-                joined.or_else(|| Some(word.strip_prefix(short?)?.trim_start_matches('=')));
-            if word == long || Some(word.as_str()) == short {
-                values.extend(options.next().map(|(at, value)| (at + 1, value)));
-            } else if let Some(value) = joined {
-                values.push((at + 1, value.into()));
-            }
-        }
-        values
+        arguments::values(self.words(), long, short)
     }
 
     fn program(&self) -> Result<PathBuf> {

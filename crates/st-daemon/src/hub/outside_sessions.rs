@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use st_core::agent::AgentKind;
+use st_core::arguments;
 use st_core::ids::{Process, ProcessId};
 use st_core::listing::Elsewhere;
 use st_core::tracker::{Observation, Tracker};
@@ -64,11 +65,7 @@ fn clients(daemon: ProcessId, socket: &Path) -> Vec<Process> {
 
 /// Codex does not move to the directory that `-C` names.
 fn directory_of(program: &Process) -> Option<PathBuf> {
-    let mut words = program.argv.iter().map(String::as_str).take_while(|word| *word != "--");
-    let flag = words.find_map(|word| word.strip_prefix("--cd").or(word.strip_prefix("-C")));
-    let named = match flag {
-        Some("") => words.next()?,
-        joined => joined.unwrap_or_default().trim_start_matches('='),
-    };
+    let given = arguments::values(program.argv.iter().cloned(), "--cd", Some("-C"));
+    let named = given.first().map_or("", |(_, directory)| directory);
     st_os::files::canonical(process::cwd(program.id.pid)?.join(named)).ok()
 }
