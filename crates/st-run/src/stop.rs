@@ -23,8 +23,11 @@ const WRITING_TIME: Duration = Duration::from_secs(1);
 
 /// Returns at once unless a turn has only just ended. To kill the agent then would lose its reply.
 pub fn await_last_reply(run: &RunDir) {
-    if let Some(passed) = hook_log::since_turn_ended(&run.hooks()) {
-        std::thread::sleep(WRITING_TIME.saturating_sub(passed));
+    let log = run.hooks();
+    if let Some(rest) = hook_log::age(&log).and_then(|age| WRITING_TIME.checked_sub(age))
+        && hook_log::ends_a_turn(&log)
+    {
+        std::thread::sleep(rest);
     }
 }
 

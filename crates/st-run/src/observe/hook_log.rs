@@ -90,10 +90,14 @@ fn roots_events(log: &Path) -> Vec<Identity> {
     events.filter(|event| event.agent_id.is_none()).collect()
 }
 
-/// The age of the log, if the root's last event in it is the end of a turn.
-pub(crate) fn since_turn_ended(log: &Path) -> Option<Duration> {
-    let age = log.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default();
-    roots_events(log).first()?.hook_event_name.starts_with("Stop").then_some(age)
+/// How long ago the log was last written.
+pub(crate) fn age(log: &Path) -> Option<Duration> {
+    Some(log.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default())
+}
+
+/// Whether the root's last event is the end of a turn.
+pub(crate) fn ends_a_turn(log: &Path) -> bool {
+    roots_events(log).first().is_some_and(|last| last.hook_event_name.starts_with("Stop"))
 }
 
 /// The last `most` sessions that the root's events have named, latest first.
