@@ -1,5 +1,6 @@
 //! Putting a real agent on a home's `PATH`, set up to talk to a scripted provider and nothing else.
 
+mod account;
 mod recipes;
 
 use st_core::agent::AgentKind;

@@ -1,31 +1,11 @@
 //! Each agent's conversation under a second account: after a new one, and resumed outside st.
 
-use std::fs;
-
-use st_core::agent::AgentKind::{self, Claude, Codex, Copilot, Gemini, Kimi, Opencode, Pi, Qwen};
+use st_core::agent::AgentKind::{Codex, Copilot, Gemini, Pi, Qwen};
 use st_core::conversation::{Item, ItemKind};
 use st_core::listing::State;
 use st_testkit::{Agent, Home, Ran, Reply, wait_for};
 
 use crate::desk::Desk;
-
-/// Moves the agent's directory, and gives the assignment that chooses it there.
-fn second_account(home: &Home, kind: AgentKind) -> String {
-    let (variable, usual, moved) = match kind {
-        Claude => unreachable!("its own tests move it"),
-        Codex => ("CODEX_HOME", ".codex", "work"),
-        Gemini => ("GEMINI_CLI_HOME", ".gemini", "work/.gemini"),
-        Opencode => ("XDG_DATA_HOME", ".local/share/opencode", "work/opencode"),
-        Pi => ("PI_CODING_AGENT_DIR", ".pi/agent", "work"),
-        Kimi => ("KIMI_CODE_HOME", ".kimi-code", "work"),
-        Qwen => ("QWEN_HOME", ".qwen", "work"),
-        Copilot => ("COPILOT_HOME", ".copilot", "work"),
-    };
-    let [usual, moved, work] = [usual, moved, "work"].map(|it| home.path().join(it));
-    [&usual, &moved].into_iter().for_each(|it| fs::create_dir_all(it).unwrap());
-    fs::rename(usual, moved).unwrap();
-    format!("{variable}={}", work.display())
-}
 
 #[track_caller]
 fn wait_said(home: &Home, of: &str, expected: &[&str]) {
@@ -44,7 +24,7 @@ fn wait_said(home: &Home, of: &str, expected: &[&str]) {
 fn is_read_wherever_it_goes(agent: Agent) {
     let (desk, kind) = (Desk::without_hooks(&[agent]), agent.kind);
     let (home, name) = (&desk.home, kind.name());
-    let account = second_account(home, kind);
+    let account = home.second_account(kind);
     home.listing();
     Ran::from(home.command("env").args([&account, "st", "hooks", "install", name]), b"").ok();
     for turn in ["first", "second", "third"] {

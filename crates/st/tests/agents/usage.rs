@@ -316,12 +316,9 @@ fn claude_code_tells_its_windows_through_a_status_line_that_goes_on_working() {
 #[test]
 fn a_second_account_is_counted_without_hooks() {
     let desk = Desk::without_hooks(&[Agent::CLAUDE]);
-    let (home, account) = (&desk.home, desk.home.path().join("work"));
-    std::fs::rename(home.path().join(".claude"), &account).unwrap();
-    std::fs::rename(home.path().join(".claude.json"), account.join(".claude.json")).unwrap();
+    let (home, chosen) = (&desk.home, desk.home.second_account(Claude));
     desk.provider.vary_usage();
     desk.provider.on(TASK, [Reply::text("Surveyed.")]);
-    let chosen = format!("CLAUDE_CONFIG_DIR={}", account.display());
     home.terminal(&["env", &chosen, "claude", TASK]).wait_state(State::Done);
     let total = wait_total(&desk, |_, request| is_in_transcript(Claude, request));
     assert!(total.usage.output_tokens > 0);

@@ -1,8 +1,7 @@
 //! Reading a conversation wherever Claude Code has put it.
 
-use std::fs;
-
 use serde_json::json;
+use st_core::agent::AgentKind;
 use st_core::listing::State;
 use st_testkit::{Reply, wait_until};
 
@@ -11,10 +10,7 @@ use crate::rig::Rig;
 #[test]
 fn a_second_account_is_read_after_clear_after_its_exit_and_when_resumed_elsewhere() {
     let rig = Rig::newest();
-    let (home, account) = (&rig.home, rig.home.path().join("work"));
-    fs::rename(home.path().join(".claude"), &account).unwrap();
-    fs::rename(home.path().join(".claude.json"), account.join(".claude.json")).unwrap();
-    let chosen = format!("CLAUDE_CONFIG_DIR={}", account.display());
+    let (home, chosen) = (&rig.home, rig.home.second_account(AgentKind::Claude));
     let claude = rig.start_as(&["env", &chosen, "claude"]);
     assert!(home.st(&["reply", &claude.id]).fails(1).contains("has not replied yet"));
 
