@@ -41,6 +41,8 @@ export function ItemList({ items, sent, children }: ListProps) {
   function keepPlace(): void {
     const element = scroller.current;
     if (!element) return;
+    // A scroll's event comes a frame late, and the list may change first.
+    if (element.scrollTop < place.top && !isAtEnd(element)) place.follows = false;
     setAway(!place.follows && !isAtEnd(element));
     if (place.follows) element.scrollTop = element.scrollHeight;
     else if (place.first?.isConnected && topOf(place.first) !== place.firstTop) {
@@ -70,6 +72,7 @@ export function ItemList({ items, sent, children }: ListProps) {
 
   function showLatest(): void {
     setFollows(true);
+    place.top = 0;
     keepPlace();
   }
 

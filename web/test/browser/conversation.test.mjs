@@ -151,6 +151,21 @@ describe('a conversation', () => {
     assert.ok((await item(150).boundingBox()).y < page.viewportSize().height);
   });
 
+  step('a scroll away from the end stands, even if the list changes before the scroll is announced', async () => {
+    const top = await log().evaluate(async (scroller) => {
+      const frame = () => new Promise(requestAnimationFrame);
+      await frame();
+      // Within a frame, sizes are observed after this, and the scroll event waits for the next one.
+      scroller.scrollTop = 100;
+      scroller.style.marginBottom = '50px';
+      await frame();
+      await frame();
+      return scroller.scrollTop;
+    });
+    assert.equal(top, 100);
+    await phone.button('Latest').waitFor();
+  });
+
   step('a read-only device gets the terminal, unless it was paired for conversations', async () => {
     for (const flags of [[], ['--conversations']]) {
       const watcher = await openPhone(browser);
