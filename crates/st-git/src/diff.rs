@@ -5,12 +5,15 @@ use std::process::{Command, Stdio};
 
 use anyhow::Result;
 use st_core::review::{ChangedFile, FileStatus};
+use st_os::files::path_from_bytes;
 use st_os::subprocess::Subprocess;
 
 use crate::repo::{Repo, records, spelled};
 
 const SUBMODULE: &str = "160000";
 const LINK: &str = "120000";
+/// Half of what a command line holds on Windows. Each path also takes quotes and a space.
+const PATH_BYTES_AT_ONCE: usize = 16_000;
 /// With more than 1,000 files added and deleted, git finds only the renames that change nothing.
 const ASK: [&str; 7] = [
     "diff-tree",
@@ -56,12 +59,20 @@ impl Repo {
         let range = ["--ignore-missing", head, "--not", base, &target, "--"];
         let log = ["log", "--format=", "--no-show-signature"];
         let ever = self.run([&log[..], &added, &range].concat())?.bytes()?;
-        if ever.is_empty() {
-            return Ok(Vec::new());
+        let mut gone = BTreeSet::from_iter(records(&ever));
+        // By name, since the list of a whole tree can be over the limit for git's output.
+        let mut paths = records(&ever).peekable();
+        while paths.peek().is_some() {
+            let list = ["--literal-pathspecs", "ls-tree", "-r", "-z", "--name-only", tree, "--"];
+            let (mut git, mut bytes) = (self.git().args(list), 0);
+            while let Some(path) = paths.next_if(|_| bytes < PATH_BYTES_AT_ONCE) {
+                (git, bytes) = (git.arg(path_from_bytes(path)), bytes + path.len() + 3);
+            }
+            for kept in records(&self.finish(git, Vec::new())?.bytes()?) {
+                gone.remove(kept);
+            }
         }
-        let kept = self.run(["ls-tree", "-r", "-z", "--name-only", tree])?.bytes()?;
-        let (ever, kept) = (BTreeSet::from_iter(records(&ever)), records(&kept).collect());
-        Ok(ever.difference(&kept).map(|path| spelled(path)).collect())
+        Ok(gone.into_iter().map(spelled).collect())
     }
 
     /// The attributes are those of `from`, so that the work cannot mark itself as binary.

@@ -177,6 +177,20 @@ fn a_file_that_only_the_commits_have_is_named_before_it_is_merged() {
 }
 
 #[test]
+fn the_one_removed_file_is_found_among_thousands_with_odd_names() {
+    let project = Project::new();
+    project.worktree("task");
+    project.sh_in(
+        "task",
+        r#"mkdir many; seq -f many/a-file-with-a-long-name-%g 2000 | xargs touch
+          touch -- ':(top)x' '*' -r "$(printf 'two\nlines\377')" 'many/z?'; touch many/zz
+          git add .; git commit -qm Add; rm 'many/z?'"#,
+    );
+    let notes = project.diff("task")["notes"].to_string();
+    assert!(notes.contains("also have many/z?, since"), "{notes}");
+}
+
+#[test]
 fn a_submodules_commit_must_be_somewhere_else_too() {
     let project = Project::new();
     project.sh(
