@@ -1,5 +1,6 @@
 //! Keeping a key from a device out of a dialog that its owner has not seen.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use st_core::focus::{self, Cursor, Focus, Subject};
@@ -15,6 +16,9 @@ use crate::hub::Hub;
 
 /// How often a key is tried at a screen that keeps being redrawn.
 const ATTEMPTS: usize = 20;
+/// While Codex draws a frame, its prompt box can look like a menu. So one that nothing reports gets
+/// all the attempts, this far apart.
+const FRAME: Duration = Duration::from_millis(50);
 /// A dialog that is reported is drawn within this time, or has no need of the keyboard.
 const DRAWING: Duration = Duration::from_secs(3);
 
@@ -39,9 +43,11 @@ pub async fn press_if_seen(
     hub: &Hub,
     terminal: &TerminalId,
     bytes: &[u8],
-    seen: impl Fn() -> Option<(String, Cursor)>,
+    seen: impl FnOnce() -> Option<(String, Cursor)>,
 ) -> DeviceResult<bool> {
     let mut holder = terminals::holder(hub, terminal).await?;
+    // Asked once, since what is drawn while the key waits was not seen before it was pressed.
+    let seen = LazyLock::new(seen);
     for _ in 0..ATTEMPTS {
         let screen = holder.read().await?;
         let listed = hub.agent(terminal);
@@ -58,13 +64,16 @@ pub async fn press_if_seen(
                 let subject = Subject::read(&screen.text, screen.cursor);
                 // A list that typing filters changes with every key, and asks for no consent.
                 let may_differ = !is_asking && !subject.is_numbered;
-                let was_seen = seen().is_some_and(|(text, cursor)| {
-                    let focus = || focus::read(agent, &text, Some(cursor));
-                    subject.is_on(&text)
+                let was_seen = seen.as_ref().is_some_and(|(text, cursor)| {
+                    let focus = || focus::read(agent, text, Some(*cursor));
+                    subject.is_on(text)
                         || may_differ && matches!(focus(), Focus::Dialog | Focus::Covered)
                 });
-                if !was_seen {
+                if !was_seen && is_asking {
                     break;
+                } else if !was_seen {
+                    tokio::time::sleep(FRAME).await;
+                    continue;
                 }
                 subject.lines
             }

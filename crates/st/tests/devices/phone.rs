@@ -57,7 +57,7 @@ pub struct Phone {
     /// The events that have no field above.
     pub events: Vec<Event>,
     pub last_failure: String,
-    outcomes: HashMap<u32, Outcome>,
+    pub outcomes: HashMap<u32, Outcome>,
     seq: u32,
 }
 

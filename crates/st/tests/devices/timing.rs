@@ -115,6 +115,35 @@ fn a_key_answers_only_a_dialog_that_the_device_has_drawn() {
 }
 
 #[test]
+fn a_key_waits_out_a_half_drawn_frame_but_not_until_a_new_dialog_has_been_seen() {
+    let home = Home::new();
+    let (puppet, mut phone) = (Puppet::start(&home), Phone::pair(&home));
+    let terminal = &puppet.terminal;
+    phone.view(terminal);
+    phone.wait_output("ready");
+    let menu = "\x1b[?25l❯ 1. Red\n  2. Blue\n";
+    let rule = "─".repeat(100);
+    let prompt_box = format!("\x1b[H\x1b[2J{rule}\n❯ \n{rule}\x1b[2;3H\x1b[?25h");
+    puppet.draw(menu);
+    puppet.run(&format!("(sleep 0.2; printf '{prompt_box}') &"));
+    assert_eq!(press_now(&mut phone, terminal, "x"), DONE);
+
+    puppet.draw(&dialog("rm second"));
+    terminal.wait_text("Tab to amend");
+    let (seq, stamp) = (phone.next_seq(), Some(stamp(now(&mut phone))));
+    let call = phone.begin(Request::Input { terminal: id(terminal), seq, stamp }, b"1");
+    // The device goes on drawing while the key waits.
+    let mut colours = (0..=255).map(|colour| format!("\x1b[38;5;{colour}m"));
+    while !phone.outcomes.contains_key(&call) {
+        let colour = colours.next().unwrap();
+        puppet.run(&format!("sleep 0.05; printf '{colour}'"));
+        phone.wait_output(&colour);
+    }
+    assert_eq!(phone.outcome(call), Err(FailureCode::Unseen));
+    puppet.assert_only_keys("x");
+}
+
+#[test]
 fn an_answer_that_was_held_up_is_refused_and_leaves_its_card_unspent() {
     let home = Home::new();
     let (puppet, mut phone) = (Puppet::start(&home), Phone::pair(&home));

@@ -56,6 +56,42 @@ read -r && echo "$line" >taken
     assert_eq!(home.read("project/taken"), "/compress\n");
 }
 
+/// Codex hides its cursor while it draws, and a numbered list in its box then looks like a menu.
+#[test]
+fn a_half_drawn_prompt_box_is_no_dialog_but_a_menu_that_stays_is() {
+    let script = r#"#!/bin/bash
+stty -icanon -echo
+draw() { printf '\033[?25l\033[H\033[2J› 1. Red\n  2. Blue\n\n  model 9\033[1;3H'; }
+box() { printf '\033[H\033[2J› %s\n\n  model 9\033[1;%dH\033[?25h' "$1" $((3 + ${#1})); }
+draw
+until [ -e sending ]; do sleep 0.05; done
+sleep 0.4
+box
+read -rn5 line
+draw
+sleep 0.2
+box "$line"
+read -r && echo "$line" >taken
+box
+read -rn6
+draw
+read -r && echo picked >taken
+"#;
+    let home = Home::new();
+    let program = home.write(home.bin().join("codex"), script);
+    std::fs::set_permissions(program, std::fs::Permissions::from_mode(0o755)).unwrap();
+    let agent = home.terminal(&["codex"]);
+    agent.wait_text("Blue");
+    let message = home.st(&["send", &agent.id, "early", "--enter"]).fails(1);
+    assert!(message.contains("nothing was typed"), "{message}");
+    home.write("project/sending", "");
+    agent.submit("first");
+    taken(&home, "first");
+    let message = home.st(&["send", &agent.id, "second", "--enter"]).fails(1);
+    assert!(message.contains("Enter was not"), "{message}");
+    assert_eq!(home.read("project/taken"), "first\n");
+}
+
 #[test]
 fn its_own_report_stands_for_the_box_until_a_key_may_have_opened_something() {
     let home = Home::new();

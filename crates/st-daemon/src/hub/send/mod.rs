@@ -222,10 +222,11 @@ impl Typist<'_> {
                     drawn_at.get_or_insert_with(Instant::now).elapsed() < DEAF_DIALOG
                 }
                 // The latest key may yet close it.
-                Place::Dialog { is_settled: true, .. } => {
+                Place::Dialog { is_settled: true, .. } if self.hub.may_be_asking(self.terminal) => {
                     let last_key = self.hub.last_typed(self.terminal);
                     may_be_drawing && last_key.is_some_and(|at| clock::now().since(at) < DRAWING)
                 }
+                // With no report of it, it may be a prompt box that is half drawn.
                 Place::Dialog { .. } => may_be_drawing,
                 _ if is_loading && submits => allowed.is_err() && began.elapsed() < startup,
                 // Its report counts only once the box has had time to show.

@@ -43,11 +43,10 @@ impl Typist<'_> {
         let (mut last, mut changed_at) = (shown(before), None::<Instant>);
         let (mut screen, mut drew_at) = (before.text.clone(), began);
         loop {
-            let look = self.look().await?;
+            let look = self.look_unless_interrupted(before).await?;
             if look.text != screen {
                 (screen, drew_at) = (look.text.clone(), Instant::now());
             }
-            ensure!(!has_become_dialog(before, &look), Refused::Interrupted);
             let counts = is_same_place(before, &look)
                 && (!matches!(before.place, Place::Reported { .. }) || echoes(text, before, &look));
             if counts && shown(&look) != last {
@@ -70,12 +69,26 @@ impl Typist<'_> {
         }
     }
 
+    /// Fails if a dialog has opened since `before`. While Codex draws a frame, a numbered list in its
+    /// prompt box looks like one. But nothing reports that, and it goes with no key.
+    async fn look_unless_interrupted(&mut self, before: &Look) -> Result<Look> {
+        let mut look = self.look().await?;
+        let (typed, give_up) = (look.screen.typed, Instant::now() + DRAWING);
+        while has_become_dialog(before, &look) {
+            let may_pass = Instant::now() < give_up && !self.hub.may_be_asking(self.terminal);
+            ensure!(may_pass, Refused::Interrupted);
+            sleep(LOOK_PAUSE).await;
+            look = self.look().await?;
+            ensure!(look.screen.typed == typed, Refused::Interrupted);
+        }
+        Ok(look)
+    }
+
     /// Presses `key` if the keyboard is where it was `before`. Gives the terminal as it then was.
     pub(super) async fn press_guarded(&mut self, key: &str, before: &Look) -> Result<Look> {
         let give_up = Instant::now() + DRAWING;
         loop {
-            let look = self.look().await?;
-            ensure!(!has_become_dialog(before, &look), Refused::Interrupted);
+            let look = self.look_unless_interrupted(before).await?;
             if is_same_place(before, &look) {
                 match self.type_in(press(key), Some(look.unchanged())).await {
                     Err(error) if has_changed(&error) => {}
