@@ -38,6 +38,9 @@ impl Hub {
             knowledge.apply(Observation::EvidenceLost, clock::now());
         }
         batch.messages.into_iter().for_each(|message| self.take_hook(&mut knowledge, message));
+        if batch.is_off_disk {
+            self.0.save_now.notify_one();
+        }
     }
 
     async fn read_unspooled(self, stream: AsyncStream) {

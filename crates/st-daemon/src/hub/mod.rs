@@ -61,7 +61,7 @@ struct Shared {
     every_listing: broadcast::Sender<Arc<Listing>>,
     changed: Notify,
     unsaved: Notify,
-    announced: Notify,
+    save_now: Notify,
     tellable: Notify,
     uncounted: Notify,
     unmetered: Notify,
@@ -79,7 +79,7 @@ impl Hub {
             every_listing: broadcast::Sender::new(LISTING_QUEUE),
             changed: Notify::new(),
             unsaved: Notify::new(),
-            announced: Notify::new(),
+            save_now: Notify::new(),
             tellable: Notify::new(),
             uncounted: Notify::new(),
             unmetered: Notify::new(),
@@ -221,7 +221,7 @@ impl Hub {
             match effect {
                 Effect::Announce(announcement) => {
                     knowledge.announcements.add(announcement);
-                    self.0.announced.notify_one();
+                    self.0.save_now.notify_one();
                 }
                 Effect::FindSession { daemon, session, was_prompted } => {
                     tokio::spawn(self.clone().find_session(daemon, session, was_prompted));

@@ -32,6 +32,8 @@ pub struct Batch {
     pub messages: Vec<HookMessage>,
     /// Some events before these were dropped unread.
     pub lost: bool,
+    /// Some came from a file that was cleared as they were written, so no later daemon could read them.
+    pub is_off_disk: bool,
 }
 
 impl Spool {
@@ -57,7 +59,12 @@ impl Spool {
             batch.lost = self.open_unless_open(self.older.clone());
             self.open_unless_open(self.path.clone());
         }
-        self.open.iter_mut().for_each(|tail| tail.read(&mut batch.messages));
+        for tail in &mut self.open {
+            let before = batch.messages.len();
+            tail.read(&mut batch.messages);
+            batch.is_off_disk |= batch.messages.len() > before
+                && ![&self.path, &self.older].iter().any(|path| is_at(&tail.file, path));
+        }
         self.open.drain(..self.open.len().saturating_sub(2));
         self.last = batch.messages.last().map(|message| message.at.uptime_us).or(self.last);
         batch
@@ -141,6 +148,19 @@ mod tests {
             }
             assert_eq!(numbers(spool.read()).0, (start..start + 7).collect::<Vec<_>>());
         }
+    }
+
+    #[test]
+    fn an_event_that_came_as_the_spool_was_cleared_is_known_to_be_off_the_disk() {
+        let (_root, dirs) = dirs();
+        let mut spool = Spool::new(&dirs);
+        post(&dirs, 0..1);
+        assert!(!spool.read().is_off_disk);
+        post(&dirs, 1..2);
+        spool.clear();
+        assert!(spool.read().is_off_disk);
+        post(&dirs, 2..30);
+        assert!(!spool.read().is_off_disk);
     }
 
     #[test]

@@ -83,7 +83,7 @@ impl Hub {
         loop {
             self.0.unsaved.notified().await;
             // Nobody is told of an announcement until it is saved.
-            let _ = timeout(SAVE_PAUSE, self.0.announced.notified()).await;
+            let _ = timeout(SAVE_PAUSE, self.0.save_now.notified()).await;
             let hub = self.clone();
             let _ = tokio::task::spawn_blocking(move || hub.save()).await;
             sleep(LEAST_SAVE_PAUSE).await;
