@@ -2,7 +2,7 @@
 
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { eventually } from './wait.mjs';
 
 const entrance = (pid) => ['nsenter', `--net=/proc/${pid}/ns/net`, '--'];
@@ -47,6 +47,8 @@ class Host {
     this.ip(`address add 10.1.${cable}.1/24 dev cable${cable}`);
     this.ip(`link set cable${cable} up`);
     other.ip(`address add 10.1.${cable}.2/24 dev eth0`);
+    // An IPv6 address would become valid a second or two later, and Chromium then drops what it is connecting.
+    if (existsSync('/proc/sys/net/ipv6')) other.ip('link set eth0 addrgenmode none');
     other.ip('link set eth0 up');
     other.ip(`route add ${subnet} via 10.1.${cable}.1`);
     return `10.1.${cable}.2`;
