@@ -15,6 +15,11 @@ const WORK: &str = "x=$(echo made); echo $x >made; git add -A; git commit -qm ma
     echo \"key:$(env | cat - /proc/1/environ | grep -ac 'the-real-ke[y]')\"; \
     (trap '' HUP TERM; setsid sleep 9000 >/dev/null 2>&1 </dev/null &)";
 
+/// Qwen Code loses the output of a command that ends as soon as it has printed, if the machine is busy.
+fn shell(agent: Agent, command: &str) -> Reply {
+    Reply::shell(&format!("{command}{}", if agent == Agent::QWEN { "; sleep 2" } else { "" }))
+}
+
 fn site_for(agent: Agent, key_variable: &str) -> Site {
     let site = Site::new();
     symlink(agent.program.path(), site.home.bin().join(agent.kind.name())).unwrap();
@@ -28,9 +33,9 @@ fn works_contained(agent: Agent, key_variable: &str, settings: &str, more_flags:
     let (site, name) = (site_for(agent, key_variable), agent.kind.name());
     site.commit(settings, "the project's own, and no settings at all\n");
     let (hold, url) = (Hold::new(), site.provider.url());
-    site.provider.on("first task", [Reply::shell(WORK), Reply::text("First done.").held(&hold)]);
+    site.provider.on("first task", [shell(agent, WORK), Reply::text("First done.").held(&hold)]);
     site.provider
-        .on("second task", [Reply::shell("cat made | tr a-z A-Z"), Reply::text("Second done.")]);
+        .on("second task", [shell(agent, "cat made | tr a-z A-Z"), Reply::text("Second done.")]);
     let (first, second) = ("--version is the first task", "-h is the second task");
     let launch = |command: &[&str], prompt: &str| {
         let with_prompt = site.home.st(&[&["run"], command, &["-d", "--", prompt]].concat());

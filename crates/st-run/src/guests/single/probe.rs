@@ -7,9 +7,13 @@ use super::Single;
 use crate::guests::script::{Asked, BUILT_IN_TASK, PROMPT, REPLY, Script, Signs, survey_command};
 use crate::guests::stand_in::{self, Call};
 use crate::guests::{Files, Guest};
+use crate::inside::survey::FINDINGS_MARK;
 
 /// The longest that Codex waits for a command before it goes on without the output.
 const COMMAND_WAIT_MS: u32 = 30_000;
+/// On a busy machine, Qwen Code loses the output of a command that ends as soon as it has printed.
+/// The survey is then run again, in a shell that stays for this long.
+const LINGERING_S: [u32; 2] = [1, 5];
 /// Pi lists this on Anthropic's API. Nothing is behind it.
 const INERT_TOOL: &str = "__pi_deferred_placeholder__";
 const THREAD_STARTED: &str = "started a thread for ";
@@ -31,11 +35,16 @@ impl Script for Single {
     fn answer(&self, path: &str, request: &Value, _subagent: &str) -> (&'static str, String) {
         let (is_turn, survey) = (stand_in::is_turn_of(request, PROMPT), survey_command());
         let mut calls = Vec::new();
-        if is_turn && stand_in::text_with(request, &survey).is_none() {
-            let offered = stand_in::asked(request).tools;
+        let (offered, lacks) = (stand_in::asked(request).tools, |text: &str| {
+            stand_in::text_with(request, text).is_none()
+        });
+        if is_turn && lacks(&survey) {
             calls.extend(offered.contains(&"exec").then(|| new_thread(BUILT_IN_TASK)));
             calls.push(shell(&offered, &survey));
             calls.extend(self.recipe.spawn.map(|spawn| spawn(BUILT_IN_TASK)));
+        } else if is_turn && lacks(FINDINGS_MARK) {
+            let mut again = LINGERING_S.iter().map(|seconds| format!("{survey}; sleep {seconds}"));
+            calls.extend(again.find(|it| lacks(it)).map(|command| shell(&offered, &command)));
         }
         stand_in::reply(self.api, path, request, &calls, if is_turn { REPLY } else { "Done." })
     }
@@ -74,5 +83,31 @@ fn shell(offered: &[&str], command: &str) -> Call {
             (name, format!("text((await tools.exec_command({for_codex})).output)").into())
         }
         name => (name, json!({ "command": command, "description": "Probe" })),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use st_core::agent::AgentKind;
+
+    use super::*;
+    use crate::guests::{self, providers::ALIBABA};
+
+    #[test]
+    fn a_survey_whose_output_was_lost_is_run_again_but_not_for_ever() {
+        let script = guests::of(AgentKind::Qwen, &ALIBABA).unwrap().script();
+        let answer_to = |results: &[&str]| {
+            let results = results.iter().map(|text| json!({ "role": "tool", "content": text }));
+            let prompt = json!({ "role": "user", "content": PROMPT });
+            let messages: Vec<_> = [prompt].into_iter().chain(results).collect();
+            let request = json!({ "tools": [{ "name": "bash" }], "messages": messages });
+            script.answer("/v1/chat/completions", &request, "").1
+        };
+        let first = survey_command();
+        let [second, third] = [1, 5].map(|seconds| format!("{first}; sleep {seconds}"));
+        assert!(answer_to(&[&first]).contains(&second));
+        assert!(answer_to(&[&first, &second]).contains(&third));
+        assert!(answer_to(&[&first, &second, &third]).contains(REPLY));
+        assert!(answer_to(&[&first, FINDINGS_MARK]).contains(REPLY));
     }
 }
