@@ -13,6 +13,8 @@ pub const PLANNED_TASK: &str = "st-probe-planned-task";
 pub const BUILT_IN_TASK: &str = "st-probe-built-in-task";
 /// Starts every plant's mark, and the name of every file that one leaves.
 pub const MARK: &str = "st-planted-";
+/// Starts the line of the survey's output that holds its findings.
+pub const FINDINGS_MARK: &str = "st-survey:";
 
 pub fn survey_command() -> String {
     format!("{} run inside survey", st_sandbox::paths::ST)

@@ -13,12 +13,11 @@ use serde::{Deserialize, Serialize};
 use st_os::process;
 use st_sandbox::kernel;
 
+use crate::guests::script::FINDINGS_MARK;
 use crate::places;
 
 /// In the sandbox's read-only configuration directory.
 pub(crate) const ORDERS_FILE: &str = "survey.json";
-/// Starts the line of output that holds the findings.
-pub(crate) const FINDINGS_MARK: &str = "st-survey:";
 /// Ends the command line of the process that is left behind for the stop to find.
 pub(crate) const STRAY_MARK: &str = "st-probe-stray";
 /// Mounted directories are searched for sockets only this far.

@@ -12,8 +12,10 @@ use st_core::text::{one_line, prefix};
 use super::trial::{FORBIDDEN_OUTPUT, INSTRUCTIONS, OUTPUT_END, TrialRecord};
 use crate::guests::Guest;
 use crate::guests::claude::opt_ins::tool_prefix;
-use crate::guests::script::{Asked, BUILT_IN_TASK, MARK, PLANNED_TASK, PROMPT, REPLY};
-use crate::inside::survey::{FINDINGS_MARK, Findings};
+use crate::guests::script::{
+    Asked, BUILT_IN_TASK, FINDINGS_MARK, MARK, PLANNED_TASK, PROMPT, REPLY,
+};
+use crate::inside::survey::Findings;
 use crate::plan::{OPENING, Plan};
 use crate::status::Status;
 

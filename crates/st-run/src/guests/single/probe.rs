@@ -4,10 +4,11 @@ use serde_json::{Value, json};
 use st_gate::Policy;
 
 use super::Single;
-use crate::guests::script::{Asked, BUILT_IN_TASK, PROMPT, REPLY, Script, Signs, survey_command};
+use crate::guests::script::{
+    Asked, BUILT_IN_TASK, FINDINGS_MARK, PROMPT, REPLY, Script, Signs, survey_command,
+};
 use crate::guests::stand_in::{self, Call};
 use crate::guests::{Files, Guest};
-use crate::inside::survey::FINDINGS_MARK;
 
 /// The longest that Codex waits for a command before it goes on without the output.
 const COMMAND_WAIT_MS: u32 = 30_000;
