@@ -27,10 +27,10 @@ fn taken(home: &Home, expected: &str) {
     wait_until(expected, || std::fs::read_to_string(&path).is_ok_and(|it| it.contains(expected)));
 }
 
-fn future_release(home: &Home) -> Terminal<'_> {
-    let program = home.write(home.bin().join("claude"), FUTURE_RELEASE);
+fn start_as<'a>(home: &'a Home, name: &str, script: &str) -> Terminal<'a> {
+    let program = home.write(home.bin().join(name), script);
     std::fs::set_permissions(program, std::fs::Permissions::from_mode(0o755)).unwrap();
-    home.terminal(&["claude"])
+    home.terminal(&[name])
 }
 
 #[test]
@@ -49,9 +49,7 @@ draw "$line" "$line"
 read -r && echo "$line" >taken
 "#;
     let home = Home::new();
-    let program = home.write(home.bin().join("claude"), script);
-    std::fs::set_permissions(program, std::fs::Permissions::from_mode(0o755)).unwrap();
-    home.terminal(&["claude"]).submit("/compress");
+    start_as(&home, "claude", script).submit("/compress");
     taken(&home, "/c");
     assert_eq!(home.read("project/taken"), "/compress\n");
 }
@@ -78,9 +76,7 @@ draw
 read -r && echo picked >taken
 "#;
     let home = Home::new();
-    let program = home.write(home.bin().join("codex"), script);
-    std::fs::set_permissions(program, std::fs::Permissions::from_mode(0o755)).unwrap();
-    let agent = home.terminal(&["codex"]);
+    let agent = start_as(&home, "codex", script);
     agent.wait_text("Blue");
     let message = home.st(&["send", &agent.id, "early", "--enter"]).fails(1);
     assert!(message.contains("nothing was typed"), "{message}");
@@ -95,7 +91,7 @@ read -r && echo picked >taken
 #[test]
 fn its_own_report_stands_for_the_box_until_a_key_may_have_opened_something() {
     let home = Home::new();
-    let agent = future_release(&home);
+    let agent = start_as(&home, "claude", FUTURE_RELEASE);
     agent.submit("first");
     agent.submit("second");
     taken(&home, "line first\nline second\n");
